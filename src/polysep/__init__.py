@@ -1,0 +1,1 @@
+"""Classify tables with an explicit boundary."""
