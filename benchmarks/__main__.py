@@ -1,0 +1,14 @@
+"""The one runner: each benchmark is a module with a `run` function."""
+
+import typer
+
+from benchmarks import compare
+
+app = typer.Typer(add_completion=False, no_args_is_help=True)
+app.callback(help="polysep's benchmarks.")(lambda: None)
+for module in [
+    compare,
+]:
+    app.command(module.__name__.rpartition(".")[2].replace("_", "-"))(module.run)
+
+app()

@@ -1,0 +1,196 @@
+"""Prediction, fused: raw cells to class scores, one tile of rows at a time.
+
+A tile holds one `Lanes` per term, so that `tile[term, lane]` belongs to the lane's row. No lane
+affects another: a row's score is the same, bit for bit, alone or in any batch.
+"""
+
+import numpy as np
+from numba import types
+from numpy.typing import NDArray
+
+from polysep.model.lanes import (
+    BYTES,
+    fma,
+    if_above,
+    if_equal,
+    kernel,
+    load,
+    magnitude,
+    maximum,
+    minimum,
+    splat,
+    step,
+    store,
+)
+
+Floats = NDArray[np.floating]
+Indices = NDArray[np.intp]
+
+TILE = BYTES // 8
+NUMBER, GAP, LEVEL = range(3)  # what a feature makes of its cell
+LARGEST = 1e100  # beyond this, a product of two features could overflow
+
+
+@step
+def plane_values(tile: Floats, weights: Floats, offsets: Floats, values: Floats) -> None:
+    """values[plane] = <weights[plane], tile> + offsets[plane], four planes to a pass."""
+    n_terms, lanes = tile.shape
+    last = len(offsets) - 1
+    for a in range(0, last + 1, 4):
+        b, c, d = min(a + 1, last), min(a + 2, last), min(a + 3, last)
+        sum_a, sum_b = splat(offsets[a]), splat(offsets[b])
+        sum_c, sum_d = splat(offsets[c]), splat(offsets[d])
+        for term in range(n_terms):
+            x = load(tile, term * lanes)
+            sum_a = fma(x, weights[np.uintp(a), term], sum_a)
+            sum_b = fma(x, weights[np.uintp(b), term], sum_b)
+            sum_c = fma(x, weights[np.uintp(c), term], sum_c)
+            sum_d = fma(x, weights[np.uintp(d), term], sum_d)
+        store(values, a * lanes, sum_a)
+        store(values, b * lanes, sum_b)
+        store(values, c * lanes, sum_c)
+        store(values, d * lanes, sum_d)
+
+
+@step
+def max_min(values: Floats, polyhedra: Indices, surfaces: Indices, scores: Floats) -> None:
+    """The max-min paper's (1), per surface. A surface with no polyhedra is zero."""
+    lanes = values.shape[1]
+    for surface in range(len(surfaces) - 1):
+        store(
+            scores, surface * lanes, -np.inf if surfaces[surface + 1] > surfaces[surface] else 0.0
+        )
+        highest = load(scores, surface * lanes)
+        for polyhedron in range(surfaces[surface], surfaces[surface + 1]):
+            lowest = load(values, polyhedra[polyhedron] * lanes)
+            for face in range(polyhedra[polyhedron] + 1, polyhedra[polyhedron + 1]):
+                lowest = minimum(lowest, load(values, face * lanes))
+            highest = maximum(highest, lowest)
+        store(scores, surface * lanes, highest)
+
+
+@step
+def _encode_tile(raw: Floats, first: int, recipe: Floats, tile: Floats, peaks: Floats) -> None:
+    """Encode the rows from `first` on. `peaks` keeps the largest magnitude of each lane."""
+    last, n_features = len(raw) - 1, len(recipe)
+    for lane in range(TILE):
+        row = np.uintp(min(first + lane, last))
+        for feature in range(n_features):
+            tile[feature, lane] = raw[row, np.uintp(np.intp(recipe[feature, 0]))]
+    peak = load(peaks, 0)
+    for feature in range(n_features):
+        cell = load(tile, feature * TILE)
+        if recipe[feature, 1] == NUMBER:
+            value = if_equal(cell, cell, (cell - recipe[feature, 2]) / recipe[feature, 3], 0.0)
+            peak = maximum(peak, magnitude(value))
+        elif recipe[feature, 1] == GAP:
+            value = if_equal(cell, cell, 0.0, 1.0)
+        else:
+            value = if_equal(cell, recipe[feature, 2], 1.0, 0.0)
+        store(tile, feature * TILE, value)
+    store(peaks, 0, peak)
+
+
+@step
+def _vote(margins: Floats, scores: Floats) -> None:
+    """Each class's wins, plus its summed margins squeezed into (-1/3, 1/3) to break ties."""
+    n_classes = len(scores)
+    for own in range(n_classes):
+        wins = total = splat(0.0)
+        for rival in range(n_classes):
+            low, high = min(own, rival), max(own, rival)
+            if low != high:
+                pair = low * (2 * n_classes - low - 3) // 2 + high - 1
+                margin = load(margins, pair * TILE)
+                if own == high:
+                    wins, total = wins + if_above(margin, 0.0, 1.0, 0.0), total + margin
+                else:
+                    wins, total = wins + if_above(margin, 0.0, 0.0, 1.0), total - margin
+        store(scores, own * TILE, wins + total / ((magnitude(total) + 1.0) * 3.0))
+
+
+@step
+def _write(tile: Floats, first: int, out: Floats) -> None:
+    for lane in range(min(TILE, len(out) - first)):
+        for column in range(out.shape[1]):
+            out[np.uintp(first + lane), column] = tile[column, lane]
+
+
+@step
+def _first_highest(scores: Floats, winners: Floats) -> None:
+    best, winner = load(scores, 0), splat(0.0)
+    for label in range(1, len(scores)):
+        score = load(scores, label * TILE)
+        winner, best = if_above(score, best, label, winner), maximum(score, best)
+    store(winners, 0, winner)
+
+
+@step
+def _within_range(peaks: Floats) -> bool:
+    within = True
+    for lane in range(TILE):
+        within &= peaks[0, lane] <= LARGEST
+    return within
+
+
+def _given(dtype: types.Type, ndim: int, layout: str = "C") -> types.Array:
+    return types.Array(dtype, ndim, layout, readonly=True)
+
+
+# Stated signatures accept every memory layout, so that no input ever compiles a kernel again.
+_RAW, _MATRIX, _OUT = _given(types.float64, 2, "A"), _given(types.float64, 2), types.float64[:, ::1]
+_VECTOR, _STARTS, _PAIRS = _given(types.float64, 1), _given(types.intp, 1), _given(types.intp, 2)
+
+
+@kernel((_RAW, _MATRIX, _OUT))
+def encode(raw: Floats, recipe: Floats, out: Floats) -> bool:
+    """Fill `out` (rows, features), and return whether every value is within LARGEST.
+
+    A row of `recipe` is a feature's column, its kind, its centre or level, and its scale.
+    """
+    tile, peaks = np.empty((len(recipe), TILE)), np.empty((1, TILE))
+    store(peaks, 0, 0.0)
+    for first in range(0, len(raw), TILE):
+        _encode_tile(raw, first, recipe, tile, peaks)
+        _write(tile, first, out)
+    return _within_range(peaks)
+
+
+@kernel(
+    (_RAW, _MATRIX, _PAIRS, _MATRIX, _VECTOR, _STARTS, _STARTS, types.intp, _OUT, types.intp[::1])
+)
+def predict(
+    raw: Floats,
+    recipe: Floats,
+    products: Indices,
+    weights: Floats,
+    offsets: Floats,
+    polyhedra: Indices,
+    surfaces: Indices,
+    n_voters: int,
+    scores: Floats,
+    labels: Indices,
+) -> bool:
+    """Fill `labels` (rows) and `scores` (rows, classes); either may be given no rows.
+
+    With `n_voters` classes the surfaces are pairwise; with 0 each surface scores a class.
+    """
+    tile, values = np.empty((weights.shape[1], TILE)), np.empty((len(offsets), TILE))
+    heights = np.empty((len(surfaces) - 1, TILE))
+    standings = np.empty((n_voters, TILE)) if n_voters else heights
+    peaks, winners = np.empty((1, TILE)), np.empty((1, TILE))
+    store(peaks, 0, 0.0)
+    for first in range(0, len(raw), TILE):
+        _encode_tile(raw, first, recipe, tile, peaks)
+        for k in range(len(products)):
+            product = load(tile, products[k, 0] * TILE) * load(tile, products[k, 1] * TILE)
+            store(tile, (len(recipe) + k) * TILE, product)
+        plane_values(tile, weights, offsets, values)
+        max_min(values, polyhedra, surfaces, heights)
+        if n_voters:
+            _vote(heights, standings)
+        _write(standings, first, scores)
+        _first_highest(standings, winners)
+        for lane in range(min(TILE, len(labels) - first)):
+            labels[first + lane] = np.intp(winners[0, lane])
+    return _within_range(peaks)
