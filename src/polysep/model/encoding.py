@@ -147,10 +147,14 @@ class Encoding:
     def _gathered(self, table: Table, sources: Any) -> Floats:
         raw = np.full((table.shape[0], len(self.columns)), np.nan, order="F")
         for source, (index, column) in zip(sources, self._used.items(), strict=True):
-            if isinstance(column, Categorical):
-                raw[:, index] = table.converted(source, column.code)
-            else:
-                raw[:, index] = table.numbers(source, column.date)
+            try:
+                if isinstance(column, Categorical):
+                    raw[:, index] = table.converted(source, column.code)
+                else:
+                    raw[:, index] = table.numbers(source, column.date)
+            except (TypeError, ValueError, OverflowError) as error:
+                message = f"Column {column.name!r} has a cell of the wrong kind: {error}."
+                raise ValueError(message) from None
         return raw
 
     def encode(self, raw: Floats) -> Floats:

@@ -32,10 +32,11 @@ LARGEST = 1e100  # beyond this, a product of two features could overflow
 
 
 @step
-def plane_values(tile: Floats, weights: Floats, offsets: Floats, values: Floats) -> None:
+def plane_values(
+    tile: Floats, n_terms: int, weights: Floats, offsets: Floats, values: Floats
+) -> None:
     """values[plane] = <weights[plane], tile> + offsets[plane], four planes to a pass."""
-    n_terms, lanes = tile.shape
-    last = len(offsets) - 1
+    lanes, last = tile.shape[1], len(offsets) - 1
     for a in range(0, last + 1, 4):
         b, c, d = min(a + 1, last), min(a + 2, last), min(a + 3, last)
         sum_a, sum_b = splat(offsets[a]), splat(offsets[b])
@@ -110,8 +111,9 @@ def _vote(margins: Floats, scores: Floats) -> None:
 
 
 @step
-def _write(tile: Floats, first: int, out: Floats) -> None:
-    for lane in range(min(TILE, len(out) - first)):
+def write_rows(tile: Floats, first: int, out: Floats) -> None:
+    """Copy each lane to its row of `out`, as far as `out` goes."""
+    for lane in range(min(tile.shape[1], len(out) - first)):
         for column in range(out.shape[1]):
             out[np.uintp(first + lane), column] = tile[column, lane]
 
@@ -152,7 +154,7 @@ def encode(raw: Floats, recipe: Floats, out: Floats) -> bool:
     store(peaks, 0, 0.0)
     for first in range(0, len(raw), TILE):
         _encode_tile(raw, first, recipe, tile, peaks)
-        _write(tile, first, out)
+        write_rows(tile, first, out)
     return _within_range(peaks)
 
 
@@ -185,11 +187,11 @@ def predict(
         for k in range(len(products)):
             product = load(tile, products[k, 0] * TILE) * load(tile, products[k, 1] * TILE)
             store(tile, (len(recipe) + k) * TILE, product)
-        plane_values(tile, weights, offsets, values)
+        plane_values(tile, len(tile), weights, offsets, values)
         max_min(values, polyhedra, surfaces, heights)
         if n_voters:
             _vote(heights, standings)
-        _write(standings, first, scores)
+        write_rows(standings, first, scores)
         _first_highest(standings, winners)
         for lane in range(min(TILE, len(labels) - first)):
             labels[first + lane] = np.intp(winners[0, lane])

@@ -63,7 +63,7 @@ def _spread(context: Any, builder: Any, value: Any, given: Any, lanes: LanesType
 
 
 def lanewise(emit: Callable[..., Any], *given: Any, returns: Any = None) -> Any:
-    """An intrinsic's signature and code, from `emit(builder, *vectors)`. Scalars may be mixed in."""
+    """An intrinsic's signature and code, from `emit(builder, *vectors)`. Scalars are spread."""
     lanes = next(kind for kind in given if isinstance(kind, LanesType))
 
     def generate(context: Any, builder: Any, _: Any, values: Any) -> Any:
@@ -86,9 +86,10 @@ def llvm(name: str) -> Callable[..., Any]:
     return emit
 
 
-def _address(context: Any, builder: Any, array_type: Any, array: Any, index: Any) -> Any:
-    data = context.make_array(array_type)(context, builder, array).data
-    vector = context.get_value_type(LanesType(array_type.dtype))
+def address(context: Any, builder: Any, kind: Any, array: Any, index: Any, count: int = 0) -> Any:
+    """A pointer to the lanes, or to `count` numbers, at a flat index."""
+    data = context.make_array(kind)(context, builder, array).data
+    vector = ir.VectorType(context.get_value_type(kind.dtype), count or LanesType(kind.dtype).count)
     return builder.bitcast(builder.gep(data, [index]), vector.as_pointer())
 
 
@@ -97,7 +98,7 @@ def load(_: Any, array: Any, index: Any) -> Any:
     """The lanes that start at `array.flat[index]`."""
 
     def generate(context: Any, builder: Any, _: Any, values: Any) -> Any:
-        return builder.load(_address(context, builder, array, *values), align=1)
+        return builder.load(address(context, builder, array, *values), align=1)
 
     return LanesType(array.dtype)(array, types.intp), generate
 
@@ -108,7 +109,7 @@ def store(_: Any, array: Any, index: Any, value: Any) -> Any:
 
     def generate(context: Any, builder: Any, _: Any, values: Any) -> None:
         vector = _spread(context, builder, values[2], value, LanesType(array.dtype))
-        builder.store(vector, _address(context, builder, array, *values[:2]), align=1)
+        builder.store(vector, address(context, builder, array, *values[:2]), align=1)
 
     return types.void(array, types.intp, value), generate
 

@@ -88,6 +88,12 @@ class Surfaces:
         left, right = self.products.T
         return np.concatenate([encoded, encoded[..., left] * encoded[..., right]], axis=-1)
 
+    def polyhedron_heights(self, encoded: Floats) -> Floats:
+        """The lowest face of each polyhedron at each encoded row, (rows, polyhedra)."""
+        values = self.weights @ self.terms(encoded).T + self.offsets[:, None]
+        faces = pairwise(self.face_starts.tolist())
+        return np.array([values[first:last].min(axis=0) for first, last in faces]).T
+
 
 def _partitions(cuts: Indices, total: int) -> bool:
     if cuts.ndim != 1 or len(cuts) < 2:

@@ -53,11 +53,7 @@ class Table(ABC):
     def converted(self, column: int, convert: Callable[[Any], float]) -> Floats:
         """`convert` over a column, called once per distinct cell."""
         values = self.cells(column)
-        try:
-            known = {cell: convert(cell) for cell in dict.fromkeys(values)}
-        except (TypeError, ValueError, OverflowError) as error:
-            name = self.names[column]
-            raise ValueError(f"Column {name!r} has a cell of the wrong kind: {error}.") from None
+        known = {cell: convert(cell) for cell in dict.fromkeys(values)}
         return np.fromiter(map(known.__getitem__, values), np.float64, len(values))
 
     def blocks(self, width: int = 0) -> Iterator[tuple[slice, "Table"]]:
@@ -163,7 +159,7 @@ def as_table(data: Any) -> Table:
         # NumPy turns the numbers of a mixed list into text.
         data = np.asarray(data, dtype=object) if array.dtype.kind in "SU" else array
     if isinstance(data, np.ma.MaskedArray):
-        data = np.where(np.ma.getmaskarray(data), None, data.data)
+        data = np.where(np.ma.getmaskarray(data), np.array(None), data.data)
     return ArrayTable(_checked(np.asarray(data)))
 
 

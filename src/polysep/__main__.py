@@ -1,0 +1,3 @@
+from polysep.cli.app import main
+
+main()

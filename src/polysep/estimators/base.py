@@ -1,0 +1,127 @@
+"""What the estimators share: validation, encoding, and answering through the fitted model."""
+
+import numbers
+import warnings
+from abc import ABC, abstractmethod
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from polysep.estimators.inputs import labelled, thread_count
+from polysep.model import Ignored, Model
+from polysep.model.kernels import Floats
+from polysep.model.table import Table, as_table
+from polysep.training.columns import UNIQUE
+from polysep.training.coverage import with_coverage
+from polysep.training.crew import Crew, serial_blas
+from polysep.training.data import Data, prepare
+
+
+class BoundaryClassifier(ClassifierMixin, BaseEstimator, ABC):
+    """A subclass has the parameters below, and says how encoded rows become a model."""
+
+    class_weight: Any
+    time_limit: float | None
+    n_jobs: int | None
+    random_state: Any
+    verbose: bool
+
+    @abstractmethod
+    def _train(self, data: Data, crew: Crew, rng: np.random.Generator) -> Model:
+        """The model for these rows, with its temperature and path."""
+
+    def _check_parameters(self) -> None:
+        self._require("time_limit", "a positive number of seconds or None", positive_or_none)
+        self._require(
+            "n_jobs",
+            "a whole number other than 0, or None",
+            lambda n: n is None or (isinstance(n, numbers.Integral) and n != 0),
+        )
+
+    def _require(self, name: str, wanted: str, valid: Any) -> None:
+        if not valid(value := getattr(self, name)):
+            raise ValueError(f"{name} must be {wanted}, not {value!r}.")
+
+    def _require_one_of(self, name: str, *choices: str) -> None:
+        wanted = " or ".join(map(repr, choices))
+        self._require(name, wanted, lambda value: isinstance(value, str) and value in choices)
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
+        """Learn from a table as it is: numbers, categories, dates and gaps need no preparation.
+
+        Parameters
+        ----------
+        X : array, sparse matrix or data frame
+        y : the class of each row
+        sample_weight : a weight per row; a row of weight zero is as good as absent
+        groups : a label per row; rows of one group never straddle a validation split
+        """
+        self._check_parameters()
+        crew = Crew(thread_count(self.n_jobs), self.time_limit, self.verbose)
+        rng = np.random.default_rng(self._seed())
+        table = as_table(X)
+        data = prepare(*labelled(table, y, sample_weight, groups, self.class_weight), rng)
+        _warn_of_identifiers(data)
+        with serial_blas():
+            model = with_coverage(self._train(data, crew, rng), data.sample)
+        self.model_, self.classes_, self.path_ = model, model.classes, model.path
+        self.n_features_in_ = table.shape[1]
+        self.__dict__.pop("feature_names_in_", None)
+        if table.named:
+            self.feature_names_in_ = np.array(table.names, dtype=object)
+        return self
+
+    def predict(self, X: Any) -> NDArray[Any]:
+        """The class of each row."""
+        table = self._matching(X)
+        return self.model_.predict(table)
+
+    def predict_proba(self, X: Any) -> Floats:
+        """The probability of each class, in the order of `classes_`."""
+        table = self._matching(X)
+        return self.model_.predict_proba(table)
+
+    def decision_function(self, X: Any) -> Floats:
+        """The score of each class; with two classes one number, positive for `classes_[1]`."""
+        table = self._matching(X)
+        return self.model_.decision_function(table)
+
+    def _matching(self, X: Any) -> Table:
+        """The table, if its columns are those of `fit`. Only a mismatch pays for scikit-learn."""
+        if not hasattr(self, "model_"):
+            check_is_fitted(self)
+        table, encoding = as_table(X), self.model_.encoding
+        if (
+            table.named != encoding.named
+            or table.shape[1] != self.n_features_in_
+            or (table.named and table.names != encoding.names)
+        ):
+            validate_data(self, X, reset=False, skip_check_array=True)
+        return table
+
+    def _seed(self) -> Any:
+        if isinstance(self.random_state, np.random.RandomState):
+            return self.random_state.randint(2**31)
+        return self.random_state
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = tags.input_tags.sparse = True
+        return tags
+
+
+def positive_or_none(value: Any) -> bool:
+    return value is None or (isinstance(value, numbers.Real) and float(value) > 0)
+
+
+def count_or_none(value: Any) -> bool:
+    return value is None or (isinstance(value, numbers.Integral) and int(value) > 0)
+
+
+def _warn_of_identifiers(data: Data) -> None:
+    for column in data.encoding.columns:
+        if isinstance(column, Ignored) and column.reason == UNIQUE:
+            warnings.warn(f"Column {column.name!r} is left out: {UNIQUE}.", stacklevel=3)

@@ -1,0 +1,119 @@
+"""Check what `fit` is given: labels, weights, groups, and the number of threads."""
+
+import os
+from typing import Any
+
+import joblib
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.utils import column_or_1d
+
+from polysep.model import cells
+from polysep.model.kernels import Floats, Indices
+from polysep.model.table import Table
+from polysep.model.value import MAX_CLASSES
+from polysep.training.data import Labelled
+
+
+def labelled(
+    table: Table, y: Any, sample_weight: Any, groups: Any, class_weight: Any
+) -> tuple[Labelled, NDArray[Any], Floats]:
+    """The table with its labels as codes; the classes that have weight; and their weights."""
+    n_rows = table.shape[0]
+    for count, what in zip(table.shape, ("sample", "feature"), strict=True):
+        if not count:
+            raise ValueError(
+                f"Found a table with 0 {what}(s) (shape={table.shape}) while a minimum of 1 is "
+                "required."
+            )
+    if y is None:
+        raise ValueError("fit requires y to be passed, but the target y is None.")
+    classes, labels = _coded(y, n_rows, "target")
+    weights = _weights(sample_weight, n_rows)
+    factors = _class_factors(class_weight, classes, np.bincount(labels, weights))
+    if not (present := factors > 0).all():
+        weights = weights * present[labels]
+        labels = np.maximum(np.cumsum(present) - 1, 0)[labels]
+    check_classes(classes[present])
+    codes = None if groups is None else _coded(groups, n_rows, "groups")[1]
+    source = Labelled(table, labels.astype(np.int16), weights, codes)
+    return source, classes[present], factors[present]
+
+
+def check_classes(classes: NDArray[Any]) -> None:
+    if not len(classes):
+        raise ValueError("Every weight is zero, so no row is left to learn from.")
+    if (
+        classes.dtype.kind == "f"
+        and not (np.isfinite(classes) & (classes.round() == classes)).all()
+    ):
+        raise ValueError(
+            "Unknown label type: the target is continuous, and a classifier needs classes. Choose "
+            "another target, or cut this one into ranges."
+        )
+    if len(classes) == 1:
+        raise ValueError(f"The target has only one class, {classes.tolist()[0]!r}; it needs two.")
+    if len(classes) > MAX_CLASSES:
+        raise ValueError(
+            f"The target has {len(classes):,} classes, and the limit is {MAX_CLASSES:,}: "
+            "is it the right column?"
+        )
+
+
+def _coded(values: Any, n_rows: int, name: str) -> tuple[NDArray[Any], Indices]:
+    """The distinct values of a column in order, and each row's position among them."""
+    array = np.asarray(values)
+    if array.dtype.kind == "U" and not isinstance(values, np.ndarray):
+        array = np.asarray(values, dtype=object)  # or a NaN among text would become "nan"
+    array = column_or_1d(array, warn=True)
+    if len(array) != n_rows:
+        raise ValueError(f"The table has {n_rows:,} rows, but the {name} {len(array):,}.")
+    items = array.tolist() if array.dtype == object else None
+    distinct = np.unique(array) if items is None else list(dict.fromkeys(items))
+    if any(map(cells.is_gap, distinct)):
+        first = next(row for row, cell in enumerate(array) if cells.is_gap(cell))
+        raise ValueError(
+            f"There are gaps (NaN) in the {name}, the first at row index {first}: fill them or "
+            "drop those rows."
+        )
+    if items is None:
+        return np.asarray(distinct), np.searchsorted(distinct, array)
+    if len({isinstance(cell, str) for cell in distinct}) > 1:
+        raise ValueError(f"Unknown label type: text and numbers are mixed in the {name}.")
+    position = {cell: index for index, cell in enumerate(sorted(distinct))}
+    codes = np.fromiter(map(position.__getitem__, items), np.intp, n_rows)
+    return np.array(list(position)), codes
+
+
+def _weights(sample_weight: Any, n_rows: int) -> Floats:
+    weights = np.asarray(1.0 if sample_weight is None else sample_weight, np.float64)
+    if weights.shape not in ((), (n_rows,)):
+        raise ValueError(f"sample_weight has shape {weights.shape}, but there are {n_rows} rows.")
+    if not (np.isfinite(weights) & (weights >= 0)).all():
+        raise ValueError("Weights must be finite and not negative.")
+    return np.broadcast_to(weights, n_rows)
+
+
+def _class_factors(class_weight: Any, classes: NDArray[Any], totals: NDArray[Any]) -> Floats:
+    """The factor on each class's rows; 0 for a class without weight."""
+    present = totals > 0
+    if class_weight is None:
+        return present * 1.0
+    if class_weight == "balanced":
+        return present * totals.sum() / np.where(present, present.sum() * totals, 1)
+    if not isinstance(class_weight, dict):
+        raise ValueError(f"class_weight must be None, 'balanced' or a dict, not {class_weight!r}.")
+    known = classes.tolist()
+    # A fold of a cross-validation may lack a class, so only a likely misspelling is refused.
+    if set(known) - set(class_weight) and (strangers := set(class_weight) - set(known)):
+        raise ValueError(f"class_weight names {strangers.pop()!r}, which is not a class.")
+    return present * _weights([class_weight.get(label, 1) for label in known], len(known))
+
+
+def thread_count(n_jobs: int | None) -> int:
+    """None is every core that the process may use, or inside a joblib worker its share of them."""
+    if n_jobs is not None:
+        return n_jobs if n_jobs > 0 else max(1, joblib.cpu_count() + 1 + n_jobs)
+    if joblib.parallel.get_active_backend()[0].nesting_level:
+        return int(os.environ.get("OMP_NUM_THREADS", "1").split(",")[0])
+    return joblib.cpu_count()

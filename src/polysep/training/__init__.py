@@ -1,0 +1,1 @@
+"""Rows to surfaces: error functions, growth, pruning and selection."""

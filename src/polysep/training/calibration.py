@@ -1,0 +1,43 @@
+"""Judge held-out scores: the temperature that makes them probabilities, and how good those are."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from polysep.model.kernels import Floats, Indices
+
+COLDEST, HOTTEST = -5, 10  # temperatures are sought between these powers of two
+
+
+class Verdict(NamedTuple):
+    brier: float  # the mean squared error of the probabilities, at the best temperature
+    error: float
+    temperature: float
+
+
+def judge(scores: Floats, labels: Indices, weights: Floats) -> Verdict:
+    """Score (rows, classes) against the labels."""
+    gaps = np.ascontiguousarray(scores.T, np.float32)
+    gaps = gaps - gaps.max(axis=0)
+    own, shares = gaps[labels, np.arange(len(labels))], weights / weights.sum()
+    # Rows that are all right would drive the temperature to zero, and the probabilities to a
+    # certainty that so few rows cannot show. So each label is doubted a little, as by Platt.
+    doubt = 1 / (len(labels) + 2)
+
+    def brier(power: float) -> float:
+        sharpness = np.float32(2.0**-power)
+        odds = np.exp(np.maximum(gaps * sharpness, -30))
+        total = odds.sum(axis=0)
+        hit = (1 - doubt) * np.exp(np.maximum(own * sharpness, -30)) / total + doubt / len(gaps)
+        return float(shares @ (np.einsum("ij,ij->j", odds, odds) / total**2 - 2 * hit + 1))
+
+    best, around = 0, [brier(-1), brier(0), brier(1)]
+    while around[0] < around[1] and best > COLDEST:
+        best, around = best - 1, [brier(best - 2), *around[:2]]
+    while around[2] < around[1] and best < HOTTEST:
+        best, around = best + 1, [*around[1:], brier(best + 2)]
+    # The lowest point of the parabola through the three.
+    slope, curve = (around[2] - around[0]) / 2, around[0] - 2 * around[1] + around[2]
+    shift = float(np.clip(-slope / curve, -0.5, 0.5)) if curve > 0 else 0.0
+    lowest = max(around[1] + slope * shift + curve * shift**2 / 2, 0.9 * around[1])
+    return Verdict(lowest, float(shares @ (scores.argmax(axis=1) != labels)), 2.0 ** (best + shift))

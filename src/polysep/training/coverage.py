@@ -1,0 +1,32 @@
+"""Count the training rows that each polyhedron wins."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from polysep.model import Coverage, Model, Sign, Vote
+from polysep.model.table import BLOCK_CELLS
+from polysep.training.rows import Rows
+
+COUNTED_WORK = 2 * 10**9  # multiplications; past this the counts are taken on part of the rows
+
+
+def with_coverage(model: Model, rows: Rows) -> Model:
+    """The model with its counts. A pairwise surface wins no row by itself, so a vote gets none."""
+    if isinstance(model.rule, Vote):
+        return model
+    surfaces = model.surfaces
+    rows = rows[:: 1 + len(rows) * surfaces.weights.size // COUNTED_WORK]
+    owners = np.repeat(model.rule.owners(len(model.classes)), np.diff(surfaces.polyhedron_starts))
+    covered, right = np.zeros((2, len(owners)))
+    size = max(1, BLOCK_CELLS // 8 // max(surfaces.weights.shape))
+    for block in (rows[start : start + size] for start in range(0, len(rows), size)):
+        heights = surfaces.polyhedron_heights(block.X)
+        winner, counted = heights.argmax(axis=1), block.copies
+        if isinstance(model.rule, Sign):
+            top = heights.max(axis=1)
+            counted = counted * (top > 0 if model.rule.inside else top >= 0)
+        covered += np.bincount(winner, counted, len(owners))
+        right += np.bincount(winner, counted * (owners[winner] == block.labels), len(owners))
+    counts = (tuple(map(int, part)) for part in (covered, right))
+    return replace(model, coverage=Coverage(int(rows.copies.sum()), *counts))

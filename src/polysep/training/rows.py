@@ -1,0 +1,72 @@
+"""Encoded training rows, and how they are dealt into validation folds."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from polysep.model.kernels import Floats, Indices
+
+# A table with no more distinct rows than this is a table of counts: its weights are repeats.
+TALLY_ROWS = 64
+
+
+@dataclass(frozen=True)
+class Rows:
+    """Rows with positive weights. One row may stand for several equal `copies` in the table."""
+
+    X: Floats  # (rows, features)
+    labels: Indices  # positions in the model's classes
+    weights: Floats
+    copies: Indices
+    groups: Indices | None = None  # rows of one group are held out together
+
+    def __len__(self) -> int:
+        return len(self.labels)
+
+    def __getitem__(self, index: Any) -> "Rows":
+        groups = None if self.groups is None else self.groups[index]
+        return Rows(
+            self.X[index], self.labels[index], self.weights[index], self.copies[index], groups
+        )
+
+    def merged(self) -> "Rows":
+        """Equal rows as one, in an order that does not depend on the table's."""
+        groups = [] if self.groups is None else [self.groups]
+        keys = np.ascontiguousarray(np.column_stack([self.X, self.labels, *groups]))
+        _, first, same = np.unique(
+            keys.view(f"V{keys[0].nbytes}").ravel(), return_index=True, return_inverse=True
+        )
+        weights = np.asarray(np.bincount(same, self.weights), np.float64)
+        copies = np.bincount(same, self.copies).astype(np.intp)
+        if len(first) <= TALLY_ROWS:
+            copies = np.maximum(copies, weights.clip(max=1e9).round().astype(np.intp))
+        return replace(self[first], weights=weights, copies=copies)
+
+    def held_out(self, n_folds: int, rng: np.random.Generator) -> Floats:
+        """The weight of each row that each fold holds out, (folds, rows); it trains on the rest.
+
+        Classes are spread evenly. The copies of a row are dealt out one by one, as new data would
+        bring them. No fold holds out all of a class, so some folds, or all, may hold nothing.
+        """
+        if self.groups is None:
+            unit, size = np.arange(len(self)), self.copies
+        else:
+            unit = np.unique(self.groups, return_inverse=True)[1]
+            size = np.ones(unit.max() + 1, np.intp)
+        label = np.empty(len(size), np.intp)
+        label[unit] = self.labels
+        order = rng.permutation(len(size))
+        order = order[np.argsort(label[order], kind="stable")]
+        first = np.empty_like(size)
+        first[order] = np.cumsum(size[order]) - size[order]
+        ahead = (np.arange(n_folds)[:, None] - first) % n_folds
+        shares = ((size - ahead + n_folds - 1) // n_folds / size)[:, unit]
+        for share in shares:
+            lost = np.bincount(self.labels, 1 - share) == 0
+            share[np.isin(unit, unit[lost[self.labels]])] = 0
+        return shares * self.weights
+
+    def error(self, predicted: Indices) -> float:
+        """The weighted share of rows whose class is not the predicted one."""
+        return float(np.average(predicted != self.labels, weights=self.weights))

@@ -1,0 +1,1 @@
+"""The default max-min trainer: a smoothed loss, warm-started growth, and choice by validation."""

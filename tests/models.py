@@ -1,0 +1,62 @@
+"""Random models and tables, and the slow, obvious twin of the prediction kernel."""
+
+import numpy as np
+
+from polysep.model import Encoding, Highest, Model, Numeric, Sign, Surfaces, Vote
+
+RULES = {
+    "sign": (Sign(1), 2),
+    "outside": (Sign(0), 2),
+    "highest": (Highest(), 5),
+    "vote": (Vote(), 4),
+}
+
+
+def plain_encoding(width, rng):
+    columns = [
+        Numeric(f"x{j}", rng.normal(), rng.uniform(0.5, 2), -4.0, 4.0, 1.0) for j in range(width)
+    ]
+    return Encoding(tuple(columns), named=False)
+
+
+def random_model(rule, rng, encoding=None, quadric=False):
+    """Polyhedra with different numbers of faces, or quadrics, under one of RULES."""
+    rule, n_classes = RULES[rule]
+    encoding = encoding or plain_encoding(3, rng)
+    n_surfaces, width = len(rule.owners(n_classes)), encoding.width
+    if quadric:
+        products = np.transpose(np.triu_indices(width))
+        weights = rng.normal(size=(n_surfaces, width + len(products)))
+        surfaces = Surfaces.flat(weights, rng.normal(size=n_surfaces), products)
+    else:
+        surfaces = Surfaces.of(
+            [
+                [
+                    rng.normal(size=(rng.integers(1, 5), width + 1))
+                    for _ in range(rng.integers(1, 4))
+                ]
+                for _ in range(n_surfaces)
+            ]
+        )
+    return Model(encoding, surfaces, rule, np.arange(n_classes), temperature=0.7)
+
+
+def slow_scores(model, encoded):
+    """Class scores of encoded rows, straight from the definitions."""
+    surfaces, n_classes = model.surfaces, len(model.classes)
+    products = [encoded[:, i] * encoded[:, j] for i, j in surfaces.products]
+    values = np.column_stack([encoded, *products]) @ surfaces.weights.T + surfaces.offsets
+    heights = [
+        np.max([values[:, faces].min(axis=1) for faces in surfaces.polyhedra(surface)], axis=0)
+        for surface in range(len(surfaces))
+    ]
+    scores, margins = np.zeros((2, len(encoded), n_classes))
+    if not isinstance(model.rule, Vote):
+        scores[:, model.rule.owners(n_classes)] = np.transpose(heights)
+        return scores
+    for (i, j), height in zip(model.rule.pairs(n_classes), heights, strict=True):
+        scores[:, i] += height <= 0
+        scores[:, j] += height > 0
+        margins[:, i] -= height
+        margins[:, j] += height
+    return scores + margins / (3 * (np.abs(margins) + 1))
