@@ -1,0 +1,98 @@
+"""What it takes for a row to get a class: the one statement that all of the geometry rests on.
+
+A row gets the class if there is a level such that
+
+- in some polyhedron of that class, every face is above the level, and
+- in every polyhedron of the other classes, some face is at or below it.
+"""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from polysep.model import Model, Sign, Vote, cells
+from polysep.model.kernels import Floats, Indices
+from polysep.model.surfaces import starts
+
+
+@dataclass(frozen=True)
+class Polyhedra:
+    """Some polyhedra, as functions: the height of one is the value of its lowest face."""
+
+    planes: Floats  # (faces, variables + 1), offsets last
+    starts: Indices
+
+    @classmethod
+    def of(cls, polyhedra: list[Floats]) -> "Polyhedra":
+        return cls(np.concatenate(polyhedra), starts([len(faces) for faces in polyhedra]))
+
+    def __len__(self) -> int:
+        return len(self.starts) - 1
+
+    def faces(self, polyhedron: int) -> slice:
+        return slice(*self.starts[polyhedron : polyhedron + 2].tolist())
+
+    def values(self, point: Floats) -> Floats:
+        return self.planes[:, :-1] @ point + self.planes[:, -1]
+
+    def least(self, per_face: Floats) -> Floats:
+        """Each polyhedron's minimum of one number per face."""
+        return np.minimum.reduceat(per_face, self.starts[:-1])
+
+    def along(self, origin: Floats, directions: Floats) -> "Polyhedra":
+        """The same polyhedra as functions of v, at the point origin + v @ directions."""
+        slopes = self.planes[:, :-1] @ directions.T
+        return Polyhedra(np.column_stack([slopes, self.values(origin)]), self.starts)
+
+
+@dataclass(frozen=True)
+class Contest:
+    """One class's polyhedra, and those of all the others."""
+
+    own: Polyhedra
+    rivals: Polyhedra
+
+    @classmethod
+    def of(cls, model: Model, target: int) -> "Contest":
+        """Over the encoded features, for the class at this position in `model.classes`."""
+        polyhedra = owned_polyhedra(model)
+        return cls(
+            Polyhedra.of([faces for owner, faces in polyhedra if owner == target]),
+            Polyhedra.of([faces for owner, faces in polyhedra if owner != target]),
+        )
+
+    def along(self, origin: Floats, directions: Floats) -> "Contest":
+        return Contest(self.own.along(origin, directions), self.rivals.along(origin, directions))
+
+
+def is_polyhedral(model: Model) -> bool:
+    """Whether each class's score is a max-min of planes. A vote of two classes is a sign."""
+    votes = isinstance(model.rule, Vote) and len(model.classes) > 2
+    return not (votes or len(model.surfaces.products))
+
+
+def owned_polyhedra(model: Model) -> list[tuple[int, Floats]]:
+    """Each polyhedron's class and faces, in the order of the classes."""
+    if not is_polyhedral(model):
+        kind = "curved surfaces" if len(model.surfaces.products) else "a vote among pairs"
+        raise ValueError(
+            f"This needs flat faces and one score per class, and the model has {kind}: fit a "
+            'MaxMinClassifier, or a LinearClassifier with multiclass="ovr".'
+        )
+    surfaces, owners = model.surfaces, model.rule.owners(len(model.classes))
+    planes = np.column_stack([surfaces.weights, surfaces.offsets])
+    found = [(c, planes[faces]) for s, c in enumerate(owners) for faces in surfaces.polyhedra(s)]
+    if isinstance(model.rule, Sign | Vote):  # the class without a surface scores zero
+        found.append((1 - owners[0], np.zeros_like(planes[:1])))
+    return sorted(found, key=lambda polyhedron: polyhedron[0])
+
+
+def class_index(model: Model, label: Any) -> int:
+    """The position of a class, given as itself or as its spelling."""
+    labels = model.classes.tolist()
+    for index, known in enumerate(labels):
+        if known == label or cells.as_text(label) in (str(known), cells.as_text(known)):
+            return index
+    shown = ", ".join(map(repr, labels[:20])) + (", ..." if labels[20:] else "")
+    raise ValueError(f"The model has no class {label!r}: choose one of {shown}.")

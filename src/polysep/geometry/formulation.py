@@ -1,0 +1,181 @@
+"""'This row gets that class' as the constraints of a mixed-integer linear program."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from scipy.optimize import Bounds, LinearConstraint
+
+from polysep.geometry import limits
+from polysep.geometry.contest import Contest, Polyhedra, class_index
+from polysep.geometry.limits import Limits, Names
+from polysep.geometry.program import Program
+from polysep.model import Categorical, Encoding, Model, Numeric
+from polysep.model.kernels import LEVEL, NUMBER, Floats, Indices
+
+# In units of score. Solvers let a binary stray by 1e-6, which a big-M in the hundreds multiplies.
+MARGIN = 1e-3
+
+Key = str | tuple[str, Any]  # a numeric column, or a column and one of its categories
+
+
+@dataclass(frozen=True, eq=False)
+class Constraints:
+    """The arguments that `scipy.optimize.milp` takes under the same names.
+
+    The first variables are the `inputs`: each numeric column in its own units, and a binary for
+    each (column, category). The variables after them are the formulation's own.
+    """
+
+    constraints: LinearConstraint
+    bounds: Bounds
+    integrality: Indices
+    inputs: tuple[Key, ...]
+    names: tuple[str, ...]  # of all the variables
+    encoding: Encoding
+
+    def vector(self, coefficients: Mapping[Any, float]) -> Floats:
+        """An objective, or the row of a further constraint, from coefficients of the inputs."""
+        columns = dict(zip(self.encoding.names, self.encoding.columns, strict=True))
+        positions = {key: position for position, key in enumerate(self.inputs)}
+        vector = np.zeros(len(self.names))
+        for key, coefficient in coefficients.items():
+            if isinstance(key, tuple) and isinstance(column := columns.get(key[0]), Categorical):
+                key = column.name, column.levels[limits.level_of(column, key[1])][0]
+            if key not in positions:
+                raise ValueError(
+                    f"{key!r} is not an input: name a numeric column that the model uses, or a "
+                    "pair (column, category)."
+                )
+            vector[positions[key]] = coefficient
+        if not np.isfinite(vector).all():
+            raise ValueError("Each coefficient must be a finite number.")
+        return vector
+
+    def row(self, solution: Floats | None) -> dict[str, Any]:
+        """A solver's variables as a row. A column that the model ignores is None."""
+        if solution is None:
+            raise ValueError("The solver found no solution: its status says why.")
+        row: dict[str, Any] = dict.fromkeys(self.encoding.names)
+        for key, value, whole in zip(self.inputs, solution, self.integrality, strict=False):
+            if isinstance(key, str):
+                row[key] = round(value) if whole else float(value)
+            elif round(value):
+                row[key[0]] = key[1]
+        return row
+
+
+def constraints(
+    model: Model,
+    target: Any,
+    *,
+    bounds: Limits | None = None,
+    whole: bool | Names = False,
+    margin: float = MARGIN,
+) -> Constraints:
+    """Constraints met by just the rows without gaps where `target` leads by `margin` or more.
+
+    `bounds` maps a column to (low, high), by default its training range, or to the categories
+    allowed. `whole` names integer columns; True means those that were whole in training.
+    """
+    contest = Contest.of(model, class_index(model, target))
+    if not 0 < margin < np.inf:
+        raise ValueError("The margin must be a positive number.")
+    program, encoding = Program(), model.encoding
+    inputs = _add_inputs(program, encoding, bounds or {}, limits.whole_names(encoding, whole))
+    features = _add_features(program, encoding)
+    used = [feature.kind in (NUMBER, LEVEL) for feature in encoding.features]
+    _add_contest(program, contest, np.flatnonzero(used), features, margin)
+    names = tuple(variable.name for variable in program.variables)
+    matrices = program.constraint(), program.bounds(), program.integrality()
+    return Constraints(*matrices, tuple(inputs), names, encoding)
+
+
+def _add_inputs(program: Program, encoding: Encoding, bounds: Limits, whole: set[str]) -> list[Key]:
+    limits.known_names(encoding, bounds)
+    inputs: list[Key] = []
+    for column in encoding.columns:
+        if isinstance(column, Numeric):
+            low, high = limits.interval(column, bounds)
+            if not np.isfinite([low, high]).all():
+                raise ValueError(f"The bounds of {column.name!r} must be finite.")
+            program.add(f"x_{column.name}", low, high, column.name in whole)
+            inputs.append(column.name)
+        elif isinstance(column, Categorical):
+            allowed, choices = limits.allowed_levels(column, bounds), []
+            for code, (text, *_) in enumerate(column.levels):
+                choices.append(program.add(f"x_{column.name}_{text}", 0, code in allowed, True))
+                inputs.append((column.name, text))
+            program.require([(choice, 1) for choice in choices], 1, 1)
+    return inputs
+
+
+def _add_features(program: Program, encoding: Encoding) -> list[int]:
+    """The variable of each input's feature.
+
+    A number gets a scaled twin, since a solver would drop the tiny weights of a column in large
+    units. The square root shares the scale between the two coefficients for the same reason.
+    """
+    found = []
+    for at, feature in enumerate(f for f in encoding.features if f.kind in (NUMBER, LEVEL)):
+        if feature.kind == LEVEL:
+            found.append(at)
+            continue
+        given, centre, root = program.variables[at], feature.centre, np.sqrt(feature.scale)
+        low, high = ((end - centre) / feature.scale for end in (given.low, given.high))
+        found.append(program.add(f"scaled{at}", low, high))
+        program.require([(at, 1 / root), (found[-1], -root)], centre / root, centre / root)
+    return found
+
+
+def _add_contest(
+    program: Program, contest: Contest, used: Indices, features: list[int], margin: float
+) -> None:
+    """Each binary switches on a condition of the contest; each big-M is the least that frees it."""
+    sides = contest.own, contest.rivals
+    own, rivals = (Polyhedra(p.planes[:, [*used, -1]], p.starts) for p in sides)
+    box = np.array([program.variables[at][1:3] for at in features])
+    (own_low, own_high), (rival_low, rival_high) = _extremes(own, box), _extremes(rivals, box)
+    # A level that serves can always be found where the ranges of the two sides' scores overlap.
+    floor, ceiling = sorted(
+        [
+            max(own.least(own_low).max() - margin, rivals.least(rival_low).max()),
+            min(own.least(own_high).max() - margin, rivals.least(rival_high).max()),
+        ]
+    )
+    level = program.add("level", floor, ceiling)
+
+    def at_most(plane: Floats, sign: int, switch: int | None, big_m: float) -> None:
+        """sign (plane - level) <= 0 if the switch is on."""
+        terms = [*zip(features, sign * plane[:-1], strict=True), (level, -sign)]
+        slack = 0.0 if switch is None else max(big_m, 0.0)
+        program.require([*terms, (switch or 0, slack)], high=slack - sign * plane[-1])
+
+    for polyhedron, switch in enumerate(_one_of(program, "inside", len(own))):
+        faces = own.faces(polyhedron)
+        for plane, low in zip(own.planes[faces], own_low[faces], strict=True):
+            at_most(np.append(plane[:-1], plane[-1] - margin), -1, switch, ceiling + margin - low)
+    for polyhedron in range(len(rivals)):
+        faces = rivals.faces(polyhedron)
+        switches = _one_of(program, f"outside{polyhedron}_", faces.stop - faces.start)
+        for plane, switch, high in zip(
+            rivals.planes[faces], switches, rival_high[faces], strict=True
+        ):
+            at_most(plane, 1, switch, high - floor)
+
+
+def _one_of(program: Program, name: str, count: int) -> list[int | None]:
+    """Binaries of which exactly one is on. A choice of one needs none."""
+    if count == 1:
+        return [None]
+    switches = [program.add(f"{name}{index}", whole=True) for index in range(count)]
+    program.require([(switch, 1) for switch in switches], 1, 1)
+    return [*switches]
+
+
+def _extremes(polyhedra: Polyhedra, box: Floats) -> tuple[Floats, Floats]:
+    """The least and the greatest value of each face on a box, given as (variables, 2)."""
+    middle = polyhedra.values(box.mean(axis=1))
+    reach = np.abs(polyhedra.planes[:, :-1]) @ (box[:, 1] - box[:, 0]) / 2
+    return middle - reach, middle + reach

@@ -1,0 +1,60 @@
+"""The values that each column may take."""
+
+from collections.abc import Collection, Mapping
+from typing import Any
+
+import numpy as np
+
+from polysep.model import Categorical, Encoding, Numeric, cells
+
+Names = str | Collection[str]
+# Per column, (low, high) with None for the default, or the categories that are allowed.
+Limits = Mapping[str, Collection[Any]]
+
+
+def known_names(encoding: Encoding, names: Names) -> set[str]:
+    """One name or several, checked against the model's columns."""
+    chosen = {names} if isinstance(names, str) else set(names)
+    if unknown := chosen - set(encoding.names):
+        shown = ", ".join(map(repr, encoding.names[:10])) + (", ..." if encoding.names[10:] else "")
+        raise ValueError(f"The model has no column {unknown.pop()!r}: its columns are {shown}.")
+    return chosen
+
+
+def whole_names(encoding: Encoding, whole: bool | Names) -> set[str]:
+    """The columns to keep whole. True means those that were whole throughout training."""
+    if isinstance(whole, bool):
+        return {c.name for c in encoding.columns if whole and isinstance(c, Numeric) and c.whole}
+    return known_names(encoding, whole)
+
+
+def interval(column: Numeric, bounds: Limits, also: float = np.nan) -> tuple[float, float]:
+    """The user's bounds; where there is none, the training range, stretched to hold `also`."""
+    convert = cells.as_seconds if column.date else cells.as_number
+    try:
+        low, high = map(convert, bounds.get(column.name, (None, None)))
+    except (TypeError, ValueError):
+        raise ValueError(f"The bounds of {column.name!r} must be a pair, (low, high).") from None
+    if low > high:
+        raise ValueError(f"The bounds of {column.name!r} are reversed: put the lower one first.")
+    return (
+        float(np.nanmin([column.low, also, high])) if np.isnan(low) else low,
+        float(np.nanmax([column.high, also, low])) if np.isnan(high) else high,
+    )
+
+
+def allowed_levels(column: Categorical, bounds: Limits) -> list[int]:
+    """The codes of the categories that the user allows: by default, all."""
+    if column.name not in bounds:
+        return list(range(len(column.levels)))
+    wanted = bounds[column.name]
+    return sorted({level_of(column, c) for c in ([wanted] if isinstance(wanted, str) else wanted)})
+
+
+def level_of(column: Categorical, category: Any) -> int:
+    if not (code := column.code(category)) >= 0:
+        raise ValueError(
+            f"Column {column.name!r} has no category {category!r}: choose one seen in training, "
+            f"such as {column.levels[0][0]!r}."
+        )
+    return int(code)

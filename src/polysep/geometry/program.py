@@ -1,0 +1,50 @@
+"""A mixed-integer linear program without an objective, put together piece by piece."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+import numpy as np
+from scipy.optimize import Bounds, LinearConstraint
+from scipy.sparse import csr_array
+
+from polysep.model.kernels import Indices
+
+
+class Variable(NamedTuple):
+    name: str
+    low: float
+    high: float
+    whole: bool
+
+
+class Program:
+    def __init__(self) -> None:
+        self.variables: list[Variable] = []
+        self._entries: list[tuple[int, int, float]] = []
+        self._sides: list[tuple[float, float]] = []
+
+    def add(self, name: str, low: float = 0.0, high: float = 1.0, whole: bool = False) -> int:
+        """A new variable's position."""
+        if whole:
+            low, high = np.ceil(low), np.floor(high)
+        self.variables.append(Variable(name, low, high, whole))
+        return len(self.variables) - 1
+
+    def require(
+        self, terms: Iterable[tuple[int, float]], low: float = -np.inf, high: float = np.inf
+    ) -> None:
+        """Keep a sum of (variable, coefficient) terms between two numbers."""
+        self._entries += [(len(self._sides), at, factor) for at, factor in terms if factor]
+        self._sides.append((low, high))
+
+    def constraint(self) -> LinearConstraint:
+        rows, columns, factors = np.reshape(self._entries, (-1, 3)).T
+        shape = len(self._sides), len(self.variables)
+        matrix = csr_array((factors, (rows.astype(np.int32), columns.astype(np.int32))), shape)
+        return LinearConstraint(matrix, *np.reshape(self._sides, (-1, 2)).T)
+
+    def bounds(self) -> Bounds:
+        return Bounds([v.low for v in self.variables], [v.high for v in self.variables])
+
+    def integrality(self) -> Indices:
+        return np.array([variable.whole for variable in self.variables], np.intp)
