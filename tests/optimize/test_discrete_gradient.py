@@ -1,0 +1,96 @@
+import numpy as np
+import pytest
+from scipy.optimize import minimize
+
+from benchmarks.problems import convex_problems, nonconvex_problems
+from polysep.optimize import discrete_gradient, match_secant
+from polysep.optimize.bundle import Bundle
+from polysep.optimize.lines import difference_quotients
+from polysep.optimize.objective import Objective
+
+PROBLEMS = {problem.name: problem for problem in convex_problems((10,)) + nonconvex_problems((10,))}
+# The benchmark runs the larger ones, and HS78, where leaving the local minimum is no fault.
+SMALL = [name for name, each in PROBLEMS.items() if len(each.start) <= 10 and name != "HS78"]
+
+
+@pytest.mark.parametrize("rotate", [False, True])
+@pytest.mark.parametrize("name", SMALL)
+def test_known_minimum_is_reached_from_values_alone(name, rotate):
+    problem = PROBLEMS[name].rotated(0) if rotate else PROBLEMS[name]
+    result = minimize(problem.function, problem.start, method=discrete_gradient)
+    assert result.fun == pytest.approx(problem.minimum, abs=1e-4)
+
+
+def test_definition_2_keeps_the_secant_and_otherwise_the_gradient():
+    problem, scale = PROBLEMS["Shor"], 0.7
+    direction = np.array([1, -2, 4, 2, 0]) / 5
+    ahead = problem.start + scale * direction
+    rise = problem.function(ahead) - problem.function(problem.start)
+    objective = Objective(problem.function, problem.start)
+    quotients = difference_quotients(objective, ahead, problem.function(ahead), scale)
+    gradient = match_secant(quotients, direction, rise / scale)
+    assert scale * gradient @ direction == pytest.approx(rise, rel=1e-12)
+    others = [0, 1, 3, 4]
+    np.testing.assert_allclose(gradient[others], problem.subgradient(ahead)[others], atol=1e-2)
+
+
+@pytest.mark.parametrize(
+    ("gradients", "expected"),
+    [
+        ([[1, 1], [1, -3], [5, 0]], [1, 0]),
+        ([[1, 0], [-1, 1], [-1, -1]], [0, 0]),
+        ([[2, 1], [2, 1], [4, 2]], [2, 1]),
+        ([[1, 1e9], [1, -1]], [1, 0]),
+        ([[-9, 0], [3, 4], [4, 3], [5, 5]], [3.5, 3.5]),  # The first no longer fits.
+    ],
+)
+def test_least_norm_point(gradients, expected):
+    bundle = Bundle(3, 2)
+    for gradient in gradients:
+        bundle.add(np.array(gradient, dtype=float), np.zeros(2))
+    np.testing.assert_allclose(bundle.shortest()[0], expected, atol=1e-6)
+
+
+def test_line_hook_takes_the_place_of_the_function():
+    random = np.random.default_rng(0)
+    matrix, solution = random.normal(size=(60, 12)), random.normal(size=12)
+
+    class ResidualLine:
+        def __init__(self, origin, direction):
+            self.residuals, self.rates = matrix @ (origin - solution), matrix @ direction
+
+        def value(self, step):
+            self.step = step
+            return np.abs(self.residuals + step * self.rates).sum()
+
+        def gradient(self, step):
+            assert step == self.step
+            return np.sign(self.residuals + step * self.rates) @ matrix
+
+    calls = []
+    result = discrete_gradient(
+        lambda x: calls.append(x) or np.abs(matrix @ (x - solution)).sum(),
+        np.zeros(12),
+        line=ResidualLine,
+    )
+    assert len(calls) == 1
+    np.testing.assert_allclose(result.x, solution, atol=1e-6)
+
+
+@pytest.mark.parametrize("together", [False, True])
+def test_subgradients_replace_the_differences(together):
+    problem = PROBLEMS["Maxquad"]
+    if together:
+        fun, jac = lambda x: (problem.function(x), problem.subgradient(x)), True
+    else:
+        fun, jac = problem.function, problem.subgradient
+    result = discrete_gradient(fun, problem.start, jac=jac)
+    assert result.fun == pytest.approx(problem.minimum, abs=1e-5)
+    assert result.nfev < 3 * result.nit
+
+
+def test_ftol_trades_accuracy_for_speed():
+    problem = PROBLEMS["chained CB3 I 10"]
+    loose = discrete_gradient(problem.function, problem.start, ftol=1e-3, bundle_size=8)
+    assert loose.nfev < discrete_gradient(problem.function, problem.start, bundle_size=8).nfev
+    assert loose.fun == pytest.approx(problem.minimum, rel=1e-2)
