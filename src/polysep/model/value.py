@@ -108,6 +108,16 @@ class Model:
             f"{self.n_planes} {'quadrics' if len(self.surfaces.products) else 'planes'}>"
         )
 
+    def __str__(self) -> str:
+        from polysep.model import description
+
+        return description.describe(self)
+
+    def _repr_html_(self) -> str:
+        from polysep.model import description
+
+        return description.as_html(self)
+
     def _run(self, raw: Floats, scores: Floats, labels: Indices) -> None:
         if not kernels.predict(raw, *self._arguments, scores, labels):
             self.encoding.refuse(raw)
