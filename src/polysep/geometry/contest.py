@@ -33,15 +33,16 @@ class Polyhedra:
     def faces(self, polyhedron: int) -> slice:
         return slice(*self.starts[polyhedron : polyhedron + 2].tolist())
 
-    def values(self, point: Floats) -> Floats:
-        return self.planes[:, :-1] @ point + self.planes[:, -1]
+    def values(self, points: Floats) -> Floats:
+        """Each face at a point, or at several: (faces,) or (faces, points)."""
+        return (points @ self.planes[:, :-1].T + self.planes[:, -1]).T
 
     def least(self, per_face: Floats) -> Floats:
         """Each polyhedron's minimum of one number per face."""
         return np.minimum.reduceat(per_face, self.starts[:-1])
 
-    def along(self, origin: Floats, directions: Floats) -> "Polyhedra":
-        """The same polyhedra as functions of v, at the point origin + v @ directions."""
+    def along(self, origin: Floats, directions: Any) -> "Polyhedra":
+        """The same polyhedra as functions of v, at the point origin + v @ directions (a matrix)."""
         slopes = self.planes[:, :-1] @ directions.T
         return Polyhedra(np.column_stack([slopes, self.values(origin)]), self.starts)
 
@@ -62,7 +63,7 @@ class Contest:
             Polyhedra.of([faces for owner, faces in polyhedra if owner != target]),
         )
 
-    def along(self, origin: Floats, directions: Floats) -> "Contest":
+    def along(self, origin: Floats, directions: Any) -> "Contest":
         return Contest(self.own.along(origin, directions), self.rivals.along(origin, directions))
 
 

@@ -16,6 +16,7 @@ from polysep.model.kernels import LEVEL, NUMBER, Floats, Indices
 
 # In units of score. Solvers let a binary stray by 1e-6, which a big-M in the hundreds multiplies.
 MARGIN = 1e-3
+LARGEST_BIG_M = 1e9  # by here a binary that passes for 1 switches nothing on
 
 Key = str | tuple[str, Any]  # a numeric column, or a column and one of its categories
 
@@ -150,6 +151,8 @@ def _add_contest(
         """sign (plane - level) <= 0 if the switch is on."""
         terms = [*zip(features, sign * plane[:-1], strict=True), (level, -sign)]
         slack = 0.0 if switch is None else max(big_m, 0.0)
+        if slack > LARGEST_BIG_M:
+            raise ValueError("The columns' ranges are too wide for a solver: give narrower bounds.")
         program.require([*terms, (switch or 0, slack)], high=slack - sign * plane[-1])
 
     for polyhedron, switch in enumerate(_one_of(program, "inside", len(own))):

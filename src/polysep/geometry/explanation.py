@@ -1,0 +1,117 @@
+"""Why one row got its class, and how far it is from losing it."""
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from polysep.geometry.contest import Contest, is_polyhedral
+from polysep.geometry.moves import CATEGORY_COST, Freedom, Moves
+from polysep.geometry.row import Row
+from polysep.model import Highest, Model, Vote
+from polysep.model.formulas import Formulas
+from polysep.model.kernels import Floats
+
+SAFETY = 1 - 1e-9  # keeps a radius clear of round-off
+
+
+@dataclass(frozen=True, eq=False)
+class Explanation:
+    """`baseline` and the `contributions` add up to `score`, the value of the deciding face.
+
+    With one surface per class that is the winner's score. With one surface for two classes, or in a
+    vote, it is the height of the surface between `label` and `runner_up`, in favour of `label`.
+    """
+
+    label: Any
+    runner_up: Any
+    lead: float  # of the label's score over the runner-up's
+    score: float
+    baseline: float  # the face's value with each number at its centre and no category set
+    contributions: dict[str, float]  # per column
+    values: dict[str, Any]  # the row's cells
+    face: int  # its position in `model.surfaces`
+    region: int  # the face's polyhedron within its surface, from 1 as `describe` numbers them
+    formula: str  # the face in the user's units, rounded
+    radius: float | None  # as `radius` gives it; None for a model that has none
+
+    def ranked(self) -> list[tuple[str, float]]:
+        """The contributions that are not zero, the largest in size first."""
+        parts = ((name, part) for name, part in self.contributions.items() if part)
+        return sorted(parts, key=lambda entry: -abs(entry[1]))
+
+
+def explain(model: Model, row: Any) -> Explanation:
+    """The face that decides a row, and each column's exact share of that face's value."""
+    encoding, surfaces = model.encoding, model.surfaces
+    given = Row.of(row, encoding)
+    scores = model.raw_scores(given.raw[None])[0]
+    first, second = np.argsort(-scores, kind="stable")[:2].tolist()
+    surface, sign = _deciding_surface(model, first, second)
+    terms = surfaces.terms(given.encoded)
+    values = surfaces.weights @ terms + surfaces.offsets
+    lowest = [faces.start + int(values[faces].argmin()) for faces in surfaces.polyhedra(surface)]
+    region = int(values[lowest].argmax())
+    face = lowest[region]
+    shares = _by_column(model, sign * surfaces.weights[face] * terms).tolist()
+    baseline, labels = sign * float(surfaces.offsets[face]), model.classes.tolist()
+    return Explanation(
+        label=labels[first],
+        runner_up=labels[second],
+        lead=float(scores[first] - scores[second]),
+        score=math.fsum([baseline, *shares]),
+        baseline=baseline,
+        contributions=dict(zip(encoding.names, shares, strict=True)),
+        values=dict(zip(encoding.names, given.cells, strict=True)),
+        face=face,
+        region=region + 1,
+        formula=Formulas(encoding, surfaces).expression(face, sign),
+        radius=radius(model, row) if is_polyhedral(model) else None,
+    )
+
+
+def radius(model: Model, row: Any) -> float:
+    """A distance, as `counterfactual` measures it, within which the row's class cannot change.
+
+    The row's best polyhedron stays above a rival for as long as all its faces stay above any one
+    face of that rival, and a lead lasts for at least its size over its steepest slope.
+    """
+    given = Row.of(row, model.encoding)
+    moves = Moves(given, Freedom({}, set(), set(), set(), set()))
+    winner = int(model.raw_scores(given.raw[None]).argmax())
+    contest = Contest.of(model, winner).along(given.encoded, moves.directions)
+    own, rivals = contest.own, contest.rivals
+    faces = own.planes[own.faces(int(own.least(own.planes[:, -1]).argmax()))]
+
+    def certified(variables: Any) -> float:
+        lasts = np.full(len(rivals.planes), np.inf)
+        for face in faces:
+            leads = face - rivals.planes
+            falls = (-leads[:, :-1][:, variables] / moves.costs[variables]).max(axis=1, initial=0)
+            spare = np.where(leads[:, -1] < 0, 0.0, np.inf)
+            reach = np.divide(np.maximum(leads[:, -1], 0), falls, out=spare, where=falls > 0)
+            lasts = np.minimum(lasts, reach)
+        return float(-rivals.least(-lasts).max()) * SAFETY
+
+    # No category can change within less than its cost.
+    numbers_only = min(certified((moves.costs > 0) & ~moves.switches), CATEGORY_COST * SAFETY)
+    return max(certified(moves.costs > 0), numbers_only)
+
+
+def _deciding_surface(model: Model, first: int, second: int) -> tuple[int, int]:
+    """The surface, and the sign that makes its height favour the class `first`."""
+    n_classes = len(model.classes)
+    if isinstance(model.rule, Highest):
+        return first, 1
+    pair = min(first, second), max(first, second)
+    surface = model.rule.pairs(n_classes).index(pair) if isinstance(model.rule, Vote) else 0
+    return surface, 1 if model.rule.owners(n_classes)[surface] == first else -1
+
+
+def _by_column(model: Model, parts: Floats) -> Floats:
+    """Sum one number per term into the raw columns. A product is halved between its two."""
+    columns = np.array([feature.column for feature in model.encoding.features])
+    owners = np.append(columns, columns[model.surfaces.products])
+    shares = np.append(parts[: len(columns)], np.repeat(parts[len(columns) :] / 2, 2))
+    return np.bincount(owners, shares, len(model.encoding.columns)).astype(np.float64)

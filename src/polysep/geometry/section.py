@@ -1,0 +1,96 @@
+"""The exact regions of a model on a square, as convex pieces and the edges between classes."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from polysep.geometry.contest import Polyhedra, owned_polyhedra
+from polysep.model import Model
+from polysep.model.kernels import Floats, Indices
+
+SQUARE = np.array([[0.0, 0.0], [1.0, 0.0], [1.0, 1.0], [0.0, 1.0]])
+TOUCHING = 1e-10  # a share of the largest coefficient, or of the square's side
+NUDGE = 1e-7  # how far to either side of an edge its two classes are read
+
+
+class Section(NamedTuple):
+    pieces: list[tuple[int, Floats]]  # each class's position, and its corners anticlockwise
+    edges: Floats  # (edges, 2 ends, 2)
+
+
+def section(model: Model, origin: Floats, directions: Floats) -> Section:
+    """Cut up the encoded rows origin + (u, v) @ directions, for u and v from 0 to 1."""
+    owned = owned_polyhedra(model)
+    owners = np.array([owner for owner, _ in owned])
+    polyhedra = Polyhedra.of([faces for _, faces in owned]).along(origin, directions)
+    tolerance = TOUCHING * np.abs(polyhedra.planes).max()
+    pieces, cuts, waiting = [], [], [SQUARE]
+    while waiting:
+        corners = waiting.pop()
+        owner, sides = _dispute(polyhedra, owners, corners, tolerance)
+        if sides is None:
+            pieces.append((owner, corners))
+        else:
+            *halves, cut = _halves(corners, sides)
+            waiting += halves
+            cuts.append(cut)
+    points = np.concatenate([corners for _, corners in pieces])
+    edges = [edge for cut in cuts for edge in _edges_on(cut, points, polyhedra, owners)]
+    return Section(pieces, np.reshape(edges, (-1, 2, 2)))
+
+
+def _dispute(
+    polyhedra: Polyhedra, owners: Indices, corners: Floats, tolerance: float
+) -> tuple[int, Floats | None]:
+    """The class at a polygon's middle and, unless it wins throughout, the line to cut along.
+
+    A polyhedron's height is concave, so if it is above a face at every corner it is so everywhere.
+    The line is given by its signed distance from each corner, up to a factor.
+    """
+    values = polyhedra.values(corners)
+    middle = values.mean(axis=1)
+    heights = polyhedra.least(middle)
+    best = int(heights.argmax())
+    own = values[polyhedra.faces(best)]
+    excess = polyhedra.least((values - own.min(axis=0)).max(axis=1))
+    threats = np.flatnonzero((excess > tolerance) & (owners != owners[best]))
+    if not len(threats):
+        return int(owners[best]), None
+    faces = polyhedra.faces(threats[heights[threats].argmax()])
+    leads = own - values[faces][middle[faces].argmin()]
+    sides = leads[leads.min(axis=1).argmin()]
+    sides = np.where(np.abs(sides) > tolerance / len(corners) / 2, sides, 0.0)
+    return int(owners[best]), sides
+
+
+def _halves(corners: Floats, sides: Floats) -> tuple[Floats, Floats, Floats]:
+    """The parts of a convex polygon on each side of a line, and the ends of the cut."""
+    points, signs = [], []
+    for here, there in zip(range(-1, len(corners) - 1), range(len(corners)), strict=True):
+        points.append(corners[here])
+        signs.append(np.sign(sides[here]))
+        if signs[-1] * sides[there] < 0:
+            share = sides[here] / (sides[here] - sides[there])
+            points.append(corners[here] + share * (corners[there] - corners[here]))
+            signs.append(0.0)
+    ring, side = np.array(points), np.array(signs)
+    return ring[side >= 0], ring[side <= 0], ring[side == 0][[0, -1]]
+
+
+def _edges_on(cut: Floats, points: Floats, polyhedra: Polyhedra, owners: Indices) -> Floats:
+    """The stretches of a cut that have different classes on their two sides."""
+    length = np.hypot(*(cut[1] - cut[0]))
+    if length < NUDGE:
+        return np.empty((0, 2, 2))
+    along = (cut[1] - cut[0]) / length
+    across = np.array([-along[1], along[0]])
+    offsets = points - cut[0]
+    stops = np.unique((offsets[np.abs(offsets @ across) < NUDGE] @ along).clip(0, length))
+    ends = cut[0] + stops[:, None] * along
+    stretches = np.stack([ends[:-1], ends[1:]], axis=1)[np.diff(stops) > TOUCHING]
+
+    def classes(at: Floats) -> Indices:
+        return owners[polyhedra.least(polyhedra.values(at)).argmax(axis=0)]
+
+    middles = stretches.mean(axis=1)
+    return stretches[classes(middles + NUDGE * across) != classes(middles - NUDGE * across)]
