@@ -1,0 +1,81 @@
+"""`polysep plot`."""
+
+from enum import StrEnum
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from polysep.cli.arguments import ModelFile
+from polysep.cli.explain import read_row
+
+if TYPE_CHECKING:
+    from polysep.model import Model
+
+SIZE, DOTS_PER_INCH = (7.5, 5.0), 150
+
+
+class Kind(StrEnum):
+    REGIONS = "regions"
+    PATH = "path"
+    CONTRIBUTIONS = "contributions"
+
+
+def plot(
+    model_file: ModelFile,
+    output: Annotated[Path, typer.Option("--output", "-o", help="A .png, .svg or .pdf to write.")],
+    data: Annotated[str | None, typer.Argument(metavar="[DATA]", help="Rows to draw.")] = None,
+    kind: Annotated[Kind, typer.Option(help="What to draw.")] = Kind.REGIONS,
+    columns: Annotated[
+        tuple[str, str] | None,
+        typer.Option(metavar="X Y", help="The axes. Default: the two columns that weigh most."),
+    ] = None,
+    row: Annotated[
+        int | None, typer.Option(min=0, help="The row to explain or slice through, from 0.")
+    ] = None,
+) -> None:
+    """Draw the regions over the data, the size-accuracy path, or one row's contributions."""
+    if kind is Kind.CONTRIBUTIONS and row is None:
+        raise ValueError("Contributions are those of one row: add --row N.")
+    if row is not None and data is None:
+        raise ValueError("--row needs a table to take the row from: add DATA.")
+    try:
+        from polysep import plot as pictures
+    except ModuleNotFoundError as error:
+        raise ValueError(str(error)) from None
+    from matplotlib.figure import Figure
+
+    from polysep.model import load
+    from polysep.model.atomic import replacing
+
+    model, figure = load(model_file), Figure(SIZE, DOTS_PER_INCH, layout="constrained")
+    at = None if data is None or row is None else read_row(model, data, row)
+    ax = figure.add_subplot()
+    if kind is Kind.PATH:
+        pictures.path(model, ax=ax)
+    elif kind is Kind.CONTRIBUTIONS:
+        pictures.contributions(model, at, ax=ax)
+    else:
+        X, y = (None, None) if data is None else _sample(model, data)
+        pictures.regions(model, X, y, columns=columns, at=at, ax=ax)
+    with replacing(output) as stream:
+        figure.savefig(stream, format=output.suffix[1:] or "png")
+
+
+def _sample(model: "Model", data: str) -> tuple[Any, Any]:
+    """Every so-many-th row of a table of any length, with the labels if it has them."""
+    import polars as pl
+
+    from polysep.cli.reading import read_for
+    from polysep.plot.maps import MAX_POINTS
+
+    kept, stride = None, 1
+    for batch in read_for(model, data):
+        picked = batch.gather_every(stride)
+        kept = picked if kept is None else pl.concat([kept, picked], how="vertical_relaxed")
+        while len(kept) > 2 * MAX_POINTS:
+            kept, stride = kept.gather_every(2), 2 * stride
+    target = model.source.get("target")
+    if kept is None or target not in kept.columns:
+        return kept, None
+    return kept.drop(target), kept[target].to_numpy()

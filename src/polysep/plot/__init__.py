@@ -1,0 +1,13 @@
+"""Pictures of a model. Each function draws on `ax`, or on a new figure, and returns the axes."""
+
+from importlib.util import find_spec
+
+if find_spec("matplotlib") is None:
+    raise ModuleNotFoundError(
+        'Plots need matplotlib: pip install "polysep[plot]".', name="matplotlib"
+    )
+
+from polysep.plot.charts import contributions, path
+from polysep.plot.maps import regions
+
+__all__ = ["contributions", "path", "regions"]

@@ -1,0 +1,66 @@
+from dataclasses import replace
+
+import pytest
+from typer.testing import CliRunner
+
+from polysep.cli.app import app
+from polysep.model import Stage
+from tests.geometry.cases import loan_model
+
+
+@pytest.fixture
+def run(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    path = (Stage(1, 0.2, 0.25), Stage(4, 0.1, 0.15, chosen=True))
+    replace(loan_model(), path=path, source={"target": "paid"}).save("model.json")
+    (tmp_path / "rows.csv").write_text("income,debt,home,paid\n50,2,owned,yes\n25,16,rented,no\n")
+    return lambda line: CliRunner().invoke(app, line.split(), catch_exceptions=False).output
+
+
+def test_show(run):
+    assert run("show model.json") == f"{loan_model()}\n"
+    assert "rounded" not in run("show model.json --exact --full")
+
+
+def test_explain(run):
+    lines = [line.split() for line in run("explain model.json rows.csv --row 1").splitlines()]
+    assert ["Class", "no"] in lines
+    assert ["home", "rented", "+1.0000"] in lines
+    assert ["(score)", "+1.0000"] in lines
+
+
+def test_explain_to_a_class(run):
+    start = "explain model.json rows.csv --row 1 --to"
+    assert run(f"{start} yes").split()[-3:] == ["home", "rented", "owned"]
+    assert "income 25 31" in " ".join(run(f"{start} yes --freeze home --whole").split())
+    assert "No row" in run(f"{start} yes --freeze home --bound income=..28")
+    assert "already" in run(f"{start} no")
+
+
+@pytest.mark.parametrize(
+    "options", ["", "rows.csv", "rows.csv --columns debt income --row 1", "--kind path"]
+)
+def test_plot(run, options, tmp_path):
+    run(f"plot model.json {options} -o picture.png")
+    assert (tmp_path / "picture.png").read_bytes().startswith(b"\x89PNG")
+
+
+def test_plot_contributions_as_svg(run, tmp_path):
+    run("plot model.json rows.csv --kind contributions --row 1 -o picture.svg")
+    assert "home = rented" in (tmp_path / "picture.svg").read_text()
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ("explain model.json rows.csv --row 2", "no row 2"),
+        ("explain model.json rows.csv --freeze debt", "add --to"),
+        ("explain model.json rows.csv --to no --bound debt", "LOW..HIGH"),
+        ("plot model.json rows.csv --kind contributions -o a.png", "add --row"),
+        ("plot model.json -o rows.csv", "not supported"),
+    ],
+)
+def test_bad_options_are_named_and_lose_nothing(run, line, message, tmp_path):
+    with pytest.raises(ValueError, match=message):
+        run(line)
+    assert (tmp_path / "rows.csv").read_text().startswith("income")

@@ -1,0 +1,104 @@
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+from matplotlib.figure import Figure
+
+from polysep import geometry, plot
+from polysep.geometry.section import section
+from polysep.model import Encoding, Stage, Surfaces
+from tests.geometry.cases import FLAT_RULES, loan_model
+from tests.models import plain_encoding, random_model, slow_scores
+
+
+@pytest.fixture
+def ax():
+    return Figure().add_subplot()
+
+
+@pytest.mark.parametrize("rule", FLAT_RULES)
+@pytest.mark.parametrize("seed", range(4))
+def test_pieces_tile_the_square_and_edges_lie_on_ties(rule, seed):
+    rng = np.random.default_rng(seed)
+    model, directions = random_model(rule, rng), rng.normal(size=(2, 3)) * 6
+    origin = -directions.sum(axis=0) / 2
+    pieces, edges = section(model, origin, directions)
+    area = 0
+    for owner, corners in pieces:
+        inside = rng.dirichlet(np.ones(len(corners)), 20) @ corners
+        assert (slow_scores(model, origin + inside @ directions).argmax(axis=1) == owner).all()
+        u, v = corners.T
+        area += (u @ np.roll(v, -1) - v @ np.roll(u, -1)) / 2
+    assert area == pytest.approx(1)
+    scores = np.sort(slow_scores(model, origin + edges.reshape(-1, 2) @ directions))
+    assert scores[:, -1] == pytest.approx(scores[:, -2], abs=1e-6)
+
+
+def test_edges_are_exact_and_a_slice_is_labelled(ax):
+    assert plot.regions(loan_model(), at=[0, 0, "rented"], ax=ax) is ax
+    edges = np.array(ax.collections[0].get_segments())
+    assert (np.isclose(edges[..., 0], 30) | np.isclose(edges[..., 1], 10)).all()
+    assert np.abs(np.diff(edges, axis=1)).sum() == pytest.approx((104 - 30) + (10 + 2))
+    assert (ax.get_xlabel(), ax.get_ylabel()) == ("income", "debt")
+    assert "slice" in ax.get_title()
+
+
+@pytest.mark.parametrize(("rule", "quadric"), [("sign", True), ("vote", False), ("highest", False)])
+def test_the_fill_has_the_colour_of_the_predicted_class(rule, quadric, ax):
+    from matplotlib.backends.backend_agg import FigureCanvasAgg
+
+    rng = np.random.default_rng(2)
+    model = random_model(rule, rng, plain_encoding(2, rng), quadric)
+    canvas, rows = FigureCanvasAgg(ax.figure), rng.uniform(-4, 4, (300, 2))
+    plot.regions(model, ax=ax)
+    canvas.draw()
+    x, y = ax.transData.transform(rows).astype(int).T
+    pixels = np.asarray(canvas.buffer_rgba())[::-1][y, x, :3] / 255
+    legend = ax.get_legend()
+    tints = 0.82 + 0.18 * np.array([patch.get_facecolor()[:3] for patch in legend.get_patches()])
+    seen = np.array([int(text.get_text()) for text in legend.get_texts()])
+    seen = seen[np.abs(pixels[:, None] - tints).sum(axis=2).argmin(axis=1)]
+    assert len(set(seen)) > 1
+    assert (seen == model.predict(rows)).mean() > 0.95  # the rest fall on an edge's ink
+    assert ax.get_title() == ""
+
+
+def test_users_text_is_not_read_as_mathematics(ax):
+    model = loan_model()
+    first, *others = model.encoding.columns
+    encoding = Encoding((replace(first, name="$\\nope$"), *others))
+    model = replace(model, encoding=encoding, classes=np.array(["_no", "$^$"]))
+    rows = pd.DataFrame([[35, 4, "rented"], [5, None, "owned"]], columns=encoding.names)
+    plot.regions(model, rows, ["_no", "other"], ax=ax)
+    plot.contributions(model, rows[:1], ax=ax.figure.add_subplot())
+    ax.figure.draw_without_rendering()
+    assert [text.get_text() for text in ax.get_legend().get_texts()] == ["_no", r"\$^\$"]
+
+
+def test_the_bars_add_up_to_the_score(ax):
+    rng = np.random.default_rng(0)
+    model, row = random_model("highest", rng, plain_encoding(30, rng)), rng.normal(size=30)
+    widths = [bar.get_width() for bar in plot.contributions(model, row, ax=ax).patches]
+    assert len(widths) < 30
+    assert sum(widths) == pytest.approx(geometry.explain(model, row).score)
+
+
+def test_the_path_shows_accuracy_and_the_choice(ax):
+    model = replace(loan_model(), path=(Stage(1, 0.25, None), Stage(4, 0.0, 0.5, chosen=True)))
+    training, validation, chosen = plot.path(model, ax=ax).lines
+    assert training.get_xydata().tolist() == [[1, 0.75], [4, 1]]
+    assert validation.get_xydata().tolist() == [[4, 0.5]]
+    assert chosen.get_xdata()[0] == 4
+
+
+def test_the_default_columns_are_those_that_weigh_most(ax):
+    model = random_model("sign", np.random.default_rng(0))
+    plot.regions(replace(model, surfaces=Surfaces.of([[np.array([1.0, 0, 1, 0])]])), ax=ax)
+    assert (ax.get_xlabel(), ax.get_ylabel()) == ("x0", "x2")
+
+
+@pytest.mark.parametrize("columns", [["income", "home"], ["debt", "debt"], ["debt"], "debt"])
+def test_a_map_needs_two_numeric_columns(columns, ax):
+    with pytest.raises(ValueError, match="two different numeric"):
+        plot.regions(loan_model(), columns=columns, ax=ax)
