@@ -3,7 +3,7 @@ import pytest
 from scipy.optimize import linprog, minimize
 
 from benchmarks.problems import convex_problems
-from polysep.optimize import accpm, localisation
+from polysep.optimize import Status, accpm, localisation
 from polysep.optimize.localisation import Localisation
 
 pytestmark = pytest.mark.filterwarnings("error")
@@ -70,6 +70,16 @@ def test_poor_scale_is_corrected(scale):
 def test_distant_minimum_is_not_mistaken_for_a_large_constant():
     result = accpm(lambda x: (np.abs(x - 1e10).sum(), np.sign(x - 1e10)), [0, 1], jac=True)
     np.testing.assert_allclose(result.x, 1e10, rtol=1e-12)
+
+
+@pytest.mark.parametrize(
+    "oracle",
+    [lambda x: (x @ x, -2 * x), lambda x: (np.log1p(x @ x), 2 * x / (1 + x @ x))],
+    ids=["wrong sign", "not convex"],
+)
+def test_breach_of_convexity_voids_the_certificate(oracle):
+    result = accpm(oracle, [3, 4], jac=True, radius=10)
+    assert (result.status, result.lower_bound) == (Status.NOT_CONVEX, -np.inf)
 
 
 def test_radius_that_is_too_small_does_not_end_the_run_early():

@@ -22,6 +22,8 @@ FASTEST_CHANGE = 2.0  # Per query, so that the last centre is still a good start
 LEAST_SCALE = 0.3  # As a share of the distance travelled: a smaller scale makes the method crawl.
 RETREAT = 0.25  # The scale's factor after a query where the function is not finite.
 SMALLEST_RETREAT = 1e-16  # As a share of the first scale: shorter steps are lost in rounding.
+PROGRESS = 0.9  # A gap that narrows by less over a whole turnover of the cuts has stalled.
+NOISE = 1e-4  # A breach of convexity that is forgiven, relative to f: ample even for float32.
 LOOKOUT = 10.0  # With no radius, the gap is estimated this many scales around the best point.
 
 
@@ -84,23 +86,27 @@ class _Search:
         if not usable(self.gradient):
             raise ValueError("The subgradient is not finite at x0; start where it is.")
         self.unit = min(1.0, scale * float(norm(self.gradient)))
+        self.largest_value = max(self.unit, abs(objective.best_value))
         self.cuts, self.patience = Localisation(self.gradient, scale, capacity), capacity
 
     def minimise(self, tol: float, acceptable: float) -> Status:
         """Centre, test, query and cut, until the gap closes or nothing improves any more."""
         objective = self.objective
         objective.end_iteration(objective.start, objective.best_value)
-        least_gap, idle = math.inf, 0
+        least_gap = marked_gap = marked_value = math.inf
+        idle = 0
         while self.gradient.any():
             offset = self.cuts.centre() if idle <= self.patience else None
             if offset is None:
                 return Status.STATIONARY if self.within(least_gap, acceptable) else Status.STALLED
-            best, gap = objective.best_value, self.gap(offset)
+            gap = self.gap(offset)
             if self.within(gap, tol):
                 return Status.STATIONARY
             self.query(offset)
-            idle = 0 if objective.best_value < best or gap < least_gap else idle + 1
-            least_gap = min(gap, least_gap)
+            least_gap, idle = min(gap, least_gap), idle + 1
+            fell = not self.within(marked_value - objective.best_value, tol)
+            if fell or gap < PROGRESS * marked_gap:
+                marked_gap, marked_value, idle = least_gap, objective.best_value, 0
         if self.radius is not None:  # A zero subgradient proves a minimum.
             objective.lower_bound = objective.best_value
         return Status.STATIONARY
@@ -133,7 +139,10 @@ class _Search:
         objective.end_iteration(point, value)
         if gradient is not None and usable(gradient):
             self.gradient = gradient
-            self.cuts.add(gradient, offset, value - best)
+            self.largest_value = max(self.largest_value, abs(value))
+            if self.cuts.add(gradient, offset, value - best) > NOISE * self.largest_value:
+                objective.lower_bound = -math.inf
+                raise Halt(Status.NOT_CONVEX)
             self.adapt_scale(offset, improved=value < best)
         elif value < best or self.cuts.scale < SMALLEST_RETREAT * self.first_scale:
             raise Halt(Status.STALLED)  # A new origin with no cut to go by, or no room left.

@@ -25,7 +25,8 @@ class Localisation:
 
     def __init__(self, gradient: Array, scale: float, capacity: int) -> None:
         self.scale, self._capacity = scale, capacity
-        self._cuts = np.zeros((1, len(gradient) + 1))  # rows of (g_i, -error_i)
+        self._storage = self._workspace = np.zeros((1, len(gradient) + 1))
+        self._cuts = self._storage  # The rows (g_i, -error_i): a view of the storage's first rows.
         self._cuts[0, -1] = -1.0
         self._slacks, self._multipliers = np.ones(1), np.ones(1)
         self._weighted = self._factor = np.empty((0, 0))  # Left by the latest Newton step.
@@ -36,23 +37,24 @@ class Localisation:
 
     def centre(self) -> Array | None:
         """The offset from the origin to a point near the centre, or None if rounding hides it."""
-        cuts = self._scaled(self._cuts)
+        cuts = self._cuts
         for step in range(NEWTON_STEPS):
-            newton = self._newton(cuts, len(cuts) < cuts.shape[1] and step < CUT_SIZED_STEPS)
+            newton = self._newton(len(cuts) < cuts.shape[1] and step < CUT_SIZED_STEPS)
             if newton is None:
                 break
             ray, multipliers = newton
-            self._slacks, inside = _step_towards(self._slacks, -(cuts @ ray))
+            self._slacks, inside = _step_towards(self._slacks, -(cuts @ self._scaled(ray)))
             self._multipliers, _ = _step_towards(self._multipliers, multipliers)
             products = self._slacks * self._multipliers
             if inside and products.min() > 1 / CENTRED and products.max() < CENTRED:
                 return ray[:-1] * (self.scale / ray[-1])
         return None
 
-    def add(self, gradient: Array, offset: Array, rise: float) -> None:
+    def add(self, gradient: Array, offset: Array, rise: float) -> float:
         """Cut at the latest centre, where f exceeds its value at the origin by `rise`.
 
-        If f fell, that point becomes the origin and all the older cuts deepen.
+        If f fell, that point becomes the origin and all the older cuts deepen. Returns how
+        far any cut's plane passes above f at the origin, which for a convex f is only rounding.
         """
         cut = np.append(gradient, -(gradient @ offset))  # The paper's (7).
         slack = self._width(cut)
@@ -62,8 +64,9 @@ class Localisation:
         self._append(cut, slack)
         if rise < 0:
             self._cuts[1:, -1] += self._cuts[1:, :-1] @ offset - rise
-        # Convexity keeps every error at zero or above; rounding may not.
+        excess = float(self._cuts[1:, -1].max())
         np.minimum(self._cuts[:, -1], 0.0, out=self._cuts[:, -1])
+        return excess
 
     def aggregate(self) -> tuple[Array, float]:
         """The cuts' weighted mean (g, error): f(origin + d) >= f(origin) - error + <g, d>."""
@@ -73,20 +76,27 @@ class Localisation:
 
     def _append(self, cut: Array, slack: float) -> None:
         slack = slack or 1.0  # Only a zero gradient has no width, and it ends the search.
-        self._cuts = np.concatenate([self._cuts, cut[None]])
+        count = len(self._cuts)
+        if count == len(self._storage):  # Doubling: a short run never pays for the full capacity.
+            self._storage = np.resize(self._storage, (min(2 * count, self._capacity + 1), len(cut)))
+            self._workspace = np.empty_like(self._storage)
+        self._storage[count] = cut
+        self._cuts = self._storage[: count + 1]
         self._slacks = np.append(self._slacks, slack)
         self._multipliers = np.append(self._multipliers, 1 / slack)
 
-    def _scaled(self, cuts: Array) -> Array:
-        scaled = cuts * self.scale
-        scaled[..., -1] = cuts[..., -1]
+    def _scaled(self, vector: Array) -> Array:
+        scaled = vector * self.scale
+        scaled[-1] = vector[-1]
         return scaled
 
-    def _newton(self, cuts: Array, few_cuts: bool) -> tuple[Array, Array] | None:
+    def _newton(self, few_cuts: bool) -> tuple[Array, Array] | None:
         """Where a full step takes v and y, by a cut-sized or a variable-sized system."""
         slacks, multipliers = self._slacks, self._multipliers
         root = np.sqrt(multipliers) / np.sqrt(slacks)
-        self._weighted = weighted = cuts * root[:, None]
+        self._weighted = weighted = self._workspace[: len(root)]
+        np.multiply(self._cuts, self.scale * root[:, None], out=weighted)
+        weighted[:, -1] /= self.scale
         target = (1 / slacks + multipliers) / root
         system = blas.dsyrk(1.0, weighted.T, trans=few_cuts)
         system.flat[:: len(system) + 1] = 1 + (1 + RIDGE) * system.diagonal()
@@ -114,7 +124,8 @@ class Localisation:
         leverage = np.einsum("ij,ij->j", reach, reach)
         leverage[0] = np.inf
         kept = np.sort(np.argsort(leverage)[int(DROPPED_SHARE * len(self)) :])
-        self._cuts = self._cuts[kept]
+        self._storage[: len(kept)] = self._cuts[kept]
+        self._cuts = self._storage[: len(kept)]
         self._slacks, self._multipliers = self._slacks[kept], self._multipliers[kept]
 
 

@@ -16,6 +16,7 @@ class Status(IntEnum):
     OUT_OF_BUDGET = 1
     STALLED = 2
     UNBOUNDED = 3
+    NOT_CONVEX = 4
     STOPPED = 99  # SciPy's own code for a callback that raised StopIteration.
 
     @property
@@ -29,6 +30,7 @@ _MESSAGES = {
     Status.OUT_OF_BUDGET: "The budget ran out; raise maxfev or maxiter, or loosen tol.",
     Status.STALLED: "Progress stalled short of tol; loosen tol or rescale the variables.",
     Status.UNBOUNDED: "The function seems to fall without limit; check its sign and penalties.",
+    Status.NOT_CONVEX: "The values contradict convexity; check jac, or use discrete_gradient.",
     Status.STOPPED: "The callback raised StopIteration.",
 }
 
