@@ -2,12 +2,13 @@
 
 import typer
 
-from benchmarks import compare, solvers
+from benchmarks import compare, counterfactuals, solvers
 
 app = typer.Typer(add_completion=False, no_args_is_help=True)
 app.callback(help="polysep's benchmarks.")(lambda: None)
 for module in [
     compare,
+    counterfactuals,
     solvers,
 ]:
     app.command(module.__name__.rpartition(".")[2].replace("_", "-"))(module.run)

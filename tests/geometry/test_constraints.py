@@ -1,4 +1,6 @@
+import runpy
 from dataclasses import replace
+from pathlib import Path
 
 import highspy
 import numpy as np
@@ -108,3 +110,30 @@ def test_bad_arguments_are_named(target, options, message):
 def test_votes_and_quadrics_are_pointed_to_a_model_that_works(rule, quadric):
     with pytest.raises(ValueError, match="MaxMinClassifier"):
         geometry.constraints(random_model(rule, np.random.default_rng(0), quadric=quadric), 1)
+
+
+@pytest.mark.parametrize("rule", FLAT_RULES)
+def test_the_counterfactual_is_the_optimum_of_the_matrices(rule):
+    """From the low corner of the ranges, the distance is linear in the inputs."""
+    model = random_model(rule, np.random.default_rng(5))
+    distances = {}
+    for target in model.classes:
+        found = geometry.counterfactual(model, [-4, -4, -4], target)
+        system = geometry.constraints(model, target, margin=1e-5)
+        least = solve(system, dict.fromkeys(system.inputs, 1)).fun
+        assert (found is None) == (least is None)
+        if found:
+            distances[found.distance] = least + 12
+    assert len(distances) > 1
+    assert list(distances) == pytest.approx(list(distances.values()), rel=1e-3, abs=1e-6)
+
+
+def test_a_range_too_wide_for_a_big_m_is_refused():
+    with pytest.raises(ValueError, match="narrower bounds"):
+        geometry.constraints(loan_model(), "yes", bounds={"debt": (0, 1e15)})
+
+
+def test_the_worked_example_finds_a_recipe_that_passes():
+    names = runpy.run_path(Path(__file__).parents[2] / "examples" / "cheapest_recipe.py")
+    assert names["model"].predict(names["recipe"]) == "pass"
+    assert names["recipe"].eval("cement + ash")[0] >= 380 - 1e-6

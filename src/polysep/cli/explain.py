@@ -116,7 +116,8 @@ def _changes(found: "Counterfactual | None", target: str) -> Iterator[str]:
         yield f"To get class {printable(target)}, at a distance of {found.distance:.4g} spreads:"
         # The new values lie just past the boundary, and rounding could take them back across.
         changes = [
-            (printable(n), rounded(old), printable(new)) for n, (old, new) in found.changes.items()
+            (printable(n), rounded(old), rounded(new, 15))
+            for n, (old, new) in found.changes.items()
         ]
         yield from _aligned([("column", "from", "to"), *changes])
         if not found.proven:

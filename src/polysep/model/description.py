@@ -67,28 +67,29 @@ def _description(model: Model, full: bool, digits: int | None) -> Description:
         raise ValueError("The number of digits must be at least 1.")
     surfaces = model.surfaces
     formulas = Formulas(model.encoding, surfaces, digits, None if full else MAX_TERMS)
-    shown = set(range(len(surfaces.face_starts) - 1)) if full else _busiest(model)
-    sections = [
-        Section(
-            heading,
-            [_region(model, formulas, p, p - first) for p in range(first, last) if p in shown],
-        )
-        for heading, first, last in _surfaces(model)
-    ]
-    if not full and len(sections) > MAX_FACES:
-        sections = [section for section in sections if section.regions]
+    n_regions = len(surfaces.face_starts) - 1
+    shown = set(range(n_regions)) if full else _busiest(model)
+    sections = []
+    for heading, first, last in _surfaces(model):
+        regions = [_region(model, formulas, p, p - first) for p in range(first, last) if p in shown]
+        sections.append(Section(heading, regions))
     summary = [_size(model), _rule(model), *_notation(model, full)]
     if digits is not None:
         summary.append(f"Numbers are rounded to {digits} significant digits or more.")
-    hidden = len(surfaces.face_starts) - 1 - len(shown)
-    if hidden:
+    if hidden := n_regions - len(shown):
         which = "those that cover the fewest rows" if model.coverage else "the last"
         summary.append(f"Left out: {_count(hidden, 'region')}, {which}.")
+        summary[1:1] = _first([f"  {section.heading}" for section in sections], MAX_FACES)
     if not full and (hidden or np.count_nonzero(surfaces.weights, axis=1).max() > MAX_TERMS):
         summary.append(
             "This is abridged: `show --full` or geometry.describe(model, full=True) gives all."
         )
-    return Description(summary, sections)
+    return Description(summary, [section for section in sections if section.regions])
+
+
+def _first(entries: list[str], limit: int | None) -> list[str]:
+    shown = entries[:limit]
+    return shown + [f"and {len(entries) - len(shown):,} more"] * (len(shown) < len(entries))
 
 
 def _busiest(model: Model) -> set[int]:
@@ -169,9 +170,7 @@ def _notation(model: Model, full: bool) -> Iterator[str]:
     }
     for heading, entries in notes.items():
         if entries:
-            shown = entries if full else entries[:MAX_NAMES]
-            more = f", and {len(entries) - len(shown):,} more" * (len(shown) < len(entries))
-            yield f"{heading}: {', '.join(shown)}{more}."
+            yield f"{heading}: {', '.join(_first(entries, None if full else MAX_NAMES))}."
     if model.coverage:
         yield f"Of {_count(model.coverage.rows, 'training row')}, each counts in one region."
 

@@ -41,11 +41,12 @@ def contributions(model: Model, row: Any, ax: Axes | None = None) -> Axes:
     """A bar for each column's share of a row's score. All the bars add up to that score."""
     why = geometry.explain(model, row)
     ranked = why.ranked()
+    count = MAX_BARS - (len(ranked) > MAX_BARS)  # the last bar then gathers the rest
     bars = [
         (f"{literal(name)} = {literal(rounded(why.values[name]))}", share)
-        for name, share in ranked[:MAX_BARS]
+        for name, share in ranked[:count]
     ]
-    if rest := ranked[MAX_BARS:]:
+    if rest := ranked[count:]:
         bars.append((f"{len(rest):,} more", sum(share for _, share in rest)))
     names, shares = zip(*bars, ("baseline", why.baseline), strict=True)
     ax, fills = axes(ax), [BLUE if share > 0 else ORANGE for share in shares[:-1]] + ["grey"]
@@ -53,7 +54,7 @@ def contributions(model: Model, row: Any, ax: Axes | None = None) -> Axes:
     ax.set_yticks(range(len(names)), names)
     ax.axvline(0, color=INK, linewidth=0.8)
     ax.use_sticky_edges = False
-    ax.margins(x=0.2)
+    ax.margins(x=0.25)
     ax.yaxis.set_inverted(True)
     ax.set_title(f"Class {literal(why.label)}, ahead of {literal(why.runner_up)}")
     ax.set_xlabel(f"contribution to the score of {why.score:.3g}")
