@@ -45,6 +45,13 @@ def test_plot(run, options, tmp_path):
     assert (tmp_path / "picture.png").read_bytes().startswith(b"\x89PNG")
 
 
+def test_points_are_coloured_by_their_labels_if_the_table_has_them(run, tmp_path):
+    (tmp_path / "new.csv").write_text("income,debt,home\n50,2,owned\n25,16,rented\n")
+    for name, predicted in [("rows", False), ("new", True)]:
+        run(f"plot model.json {name}.csv -o picture.svg")
+        assert ("predicted" in (tmp_path / "picture.svg").read_text()) == predicted
+
+
 def test_plot_contributions_as_svg(run, tmp_path):
     run("plot model.json rows.csv --kind contributions --row 1 -o picture.svg")
     assert "home = rented" in (tmp_path / "picture.svg").read_text()

@@ -54,6 +54,7 @@ def regions(
     ax.legend(
         [Patch(color=palette[index]) for index in shown],
         [literal(model.classes[index]) for index in shown],
+        title="predicted" if y is None else None,
         loc="upper left",
         bbox_to_anchor=(1, 1),
         frameon=False,
