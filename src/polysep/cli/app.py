@@ -5,7 +5,7 @@ import warnings
 
 import typer
 
-from polysep.cli import evaluate, explain, fit, plot, predict, show
+from polysep.cli import evaluate, explain, export, fit, plot, predict, show
 
 app = typer.Typer(
     add_completion=False,
@@ -17,6 +17,7 @@ app = typer.Typer(
 app.command()(fit.fit)
 app.command()(predict.predict)
 app.command()(evaluate.evaluate)
+app.command()(export.export)
 app.command()(show.show)
 app.command()(explain.explain)
 app.command()(plot.plot)

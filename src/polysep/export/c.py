@@ -1,0 +1,185 @@
+"""The model as one file of C99: constant tables, and the loops of `c_code` over them."""
+
+import re
+import textwrap
+from collections.abc import Iterable
+from string import Template
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from polysep.export import c_code
+from polysep.export import float32 as narrow
+from polysep.export.plan import Plan, without_nul
+from polysep.model import Categorical, Column, Ignored, Model, Sign
+from polysep.model.kernels import LARGEST, LEVEL, NUMBER
+from polysep.model.surfaces import starts
+
+LINE = 100
+
+
+def to_c(model: Model, name: str = "model", *, float32: bool = False, proba: bool = False) -> str:
+    """C source that defines `name_predict`, `name_scores` and `name_classes`.
+
+    `float32` halves the weights' size. `proba` adds `name_probabilities`, which needs libm.
+    """
+    plan, prefix = Plan.of(model), _prefix(name)
+    steps = {step: rows for step, rows in _encoding_rows(plan).items() if rows}
+    arrays = _surface_arrays(plan, float32)
+    words = _words(plan, prefix, float32) | _head_words(plan, prefix, float32, proba)
+    words["sum"] = c_code.SPARSE_SUM if "weight_terms" in arrays else c_code.DENSE_SUM
+
+    def fill(code: str, **more: str) -> str:
+        return Template(code.replace("@", prefix)).substitute(words | more)
+
+    loops = "".join(
+        f"    for (i = 0; i < {len(rows)}; i++) {{\n{fill(c_code.STEPS[step][1])}    }}\n"
+        for step, rows in steps.items()
+    )
+    labels = (_string(str(label)) for label in plan.labels)
+    parts = [
+        fill(c_code.HEAD) + ("" if float32 else "\n" + c_code.NEEDS_DOUBLE),
+        _table(f"const char *const {prefix}classes", labels),
+        *(
+            _table(f"static const struct {{ {fill(c_code.STEPS[step][0])} }} {prefix}{step}", rows)
+            for step, rows in steps.items()
+        ),
+        *(_array(prefix + name, values) for name, values in arrays.items()),
+        fill(c_code.ENCODE, steps=loops),
+        fill(c_code.HEIGHT, sum=fill(words["sum"])),
+        fill(c_code.VOTE if plan.ballots else c_code.HIGHEST),
+        fill(c_code.ENTRIES),
+        *([fill(c_code.PROBABILITIES)] if proba else []),
+    ]
+    return "\n".join(parts)
+
+
+def _prefix(name: str) -> str:
+    """The start of a C name. Letters of other scripts become their codes, to stay distinct."""
+    spelt = "".join(letter if letter.isascii() else f"u{ord(letter):x}" for letter in name)
+    word = re.sub(r"\W", "_", spelt)
+    return f"{word}_" if word[:1].isalpha() else f"model_{word}_"
+
+
+def _encoding_rows(plan: Plan) -> dict[str, list[str]]:
+    """The rows of the table that each of `c_code.STEPS` loops over."""
+    rows: dict[str, list[str]] = {step: [] for step in c_code.STEPS}
+    for term, feature in enumerate(plan.features):
+        place = f"{feature.column}, {term}"
+        if feature.kind == NUMBER:
+            rows["numbers"].append(f"{{{feature.centre}, {feature.scale}, {place}}}")
+        elif feature.kind == LEVEL:
+            rows["levels"] += [f"{{{_string(text)}, {place}}}" for text in plan.spellings(feature)]
+        else:
+            step = "text_gaps" if plan.is_text(feature.column) else "number_gaps"
+            rows[step].append(f"{{{place}}}")
+    for term, (left, right) in enumerate(plan.surfaces.products, len(plan.features)):
+        rows["products"].append(f"{{{left}, {right}, {term}}}")
+    return rows
+
+
+def _surface_arrays(plan: Plan, float32: bool) -> dict[str, NDArray[Any]]:
+    """The surfaces, with every weight or only the nonzero ones, whichever takes fewer bytes."""
+    surfaces = plan.surfaces
+    weights, offsets = surfaces.weights, surfaces.offsets
+    if float32:
+        weights, offsets = narrow.narrowed(weights), narrow.narrowed(offsets)
+    faces, terms = np.nonzero(weights)
+    sparse = {
+        "weights": weights[faces, terms],
+        "weight_terms": _packed(terms),
+        "weight_starts": _packed(starts(np.count_nonzero(weights, axis=1))),
+    }
+    smaller = len(terms) and sum(part.nbytes for part in sparse.values()) < weights.nbytes
+    return {
+        "polyhedron_starts": _packed(surfaces.polyhedron_starts),
+        "face_starts": _packed(surfaces.face_starts),
+        "offsets": offsets,
+        **(sparse if smaller else {"weights": weights.ravel()}),
+    }
+
+
+def _words(plan: Plan, prefix: str, float32: bool) -> dict[str, str]:
+    """What the functions of `c_code` leave open."""
+    model, n_terms = plan.model, plan.surfaces.weights.shape[1]
+    numeric, n_columns = model.encoding.all_numeric, len(model.encoding.columns)
+    score = f"{prefix}height(terms, (size_t)label, bar)"
+    if isinstance(model.rule, Sign):
+        score = f"label == {model.rule.inside:d} ? {prefix}height(terms, 0, bar) : 0"
+    return {
+        "real": "float" if float32 else "double",
+        "infinity": "FLT_MAX" if float32 else "DBL_MAX",
+        "exp": "expf" if float32 else "exp",
+        "largest": f"{narrow.LARGEST if float32 else LARGEST:g}",
+        "index": f"{np.min_scalar_type(max(n_terms, n_columns))}_t",
+        "parameters": "const double *x" + ("" if numeric else ", const char *const *text"),
+        "arguments": "x" if numeric else "x, text",
+        "unused": "(void)x;" if numeric else "(void)x, (void)text;",
+        "score": score,
+        "temperature": str(model.temperature),
+        "n_terms": str(n_terms),
+        "n_columns": str(n_columns),
+        "n_classes": str(len(plan.labels)),
+    }
+
+
+def _head_words(plan: Plan, prefix: str, float32: bool, proba: bool) -> dict[str, str]:
+    """What the opening comment and the declarations leave open."""
+    encoding, words = plan.model.encoding, _words(plan, prefix, float32)
+    signature = f"int {prefix}predict({words['parameters']})"
+    fillers = [
+        f"int {prefix}{entry}({words['parameters']}, {words['real']} *out);"
+        for entry in (["scores", "probabilities"] if proba else ["scores"])
+    ]
+    headers = ["float", "stddef", "stdint"]
+    headers += ["math"] * proba + ["string"] * (not encoding.all_numeric)
+    classes = (f"{i}: {_string(str(c), comment=True)}" for i, c in enumerate(plan.labels))
+    columns = (_column_note(*entry) for entry in enumerate(encoding.columns))
+    return {
+        "summary": f"{len(plan.labels)} classes, {plan.model.n_planes} faces",
+        "signature": signature,
+        "prototypes": "\n".join([f"{signature};", *fillers]),
+        "proba_note": f"\n * {prefix}probabilities does so with its probability." * proba,
+        "includes": "\n".join(f"#include <{header}.h>" for header in sorted(headers)),
+        "gap": "NaN" if encoding.all_numeric else "NaN in x, and NULL in text, which is UTF-8",
+        "columns": "\n".join(f" *     {line}" for line in columns),
+        "classes": "\n".join(f" *     {line}" for line in classes),
+    }
+
+
+def _column_note(index: int, column: Column) -> str:
+    name = _string(column.name, comment=True)
+    if isinstance(column, Categorical):
+        return f"text[{index}]: {name}"
+    if isinstance(column, Ignored):
+        return f"x[{index}]: {name}, not read"
+    return f"x[{index}]: {name}" + ", in UTC Unix seconds" * column.date
+
+
+def _string(text: str, comment: bool = False) -> str:
+    """A string literal. In a comment, other scripts stay legible and no `*` is left to end it."""
+    special = '"\\?*' if comment else '"\\?'  # two question marks could start a trigraph
+
+    def spelt(letter: str) -> str:
+        plain = letter.isprintable() and (comment or letter.isascii()) and letter not in special
+        return letter if plain else "".join(f"\\{byte:03o}" for byte in letter.encode())
+
+    return '"' + "".join(map(spelt, text if comment else without_nul(text))) + '"'
+
+
+def _packed(indices: NDArray[Any]) -> NDArray[Any]:
+    return indices.astype(np.min_scalar_type(indices.max(initial=0)))
+
+
+def _array(name: str, values: NDArray[Any]) -> str:
+    """NumPy prints the fewest digits that read back as the same number of that type."""
+    kind = {"float32": "float", "float64": "double"}.get(str(values.dtype), f"{values.dtype}_t")
+    suffix = "f" * (kind == "float")
+    text = ", ".join(f"{value!s}{suffix}" for value in values)
+    lines = textwrap.wrap(text, LINE - 4, break_on_hyphens=False)
+    return f"static const {kind} {name}[] = {{\n    " + "\n    ".join(lines) + "\n};\n"
+
+
+def _table(declaration: str, rows: Iterable[str]) -> str:
+    return f"{declaration}[] = {{\n" + "".join(f"    {row},\n" for row in rows) + "};\n"

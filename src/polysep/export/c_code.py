@@ -1,0 +1,202 @@
+"""The fixed parts of the C export. `@` stands for the prefix of every name."""
+
+HEAD = """\
+/* A polysep classifier: $summary. C99 or C++, with no heap and no state.
+ *
+ *     $signature;
+ *
+ *     int label = @predict($arguments);
+ *     const char *name = label < 0 ? "out of range" : @classes[label];
+ *
+ * The label is -1 if a number is infinite, or $largest times its column's scale.
+ * @scores also fills out[] with each class's score.$proba_note
+ *
+ * Columns, in training order. A gap is $gap.
+$columns
+ *
+ * Classes:
+$classes
+ */
+$includes
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+enum { @n_columns = $n_columns, @n_classes = $n_classes };
+extern const char *const @classes[@n_classes];
+$prototypes
+#ifdef __cplusplus
+}
+#endif
+
+typedef $real @real;
+enum { @n_terms = $n_terms };
+"""
+
+NEEDS_DOUBLE = """\
+#if DBL_MANT_DIG < 53
+#error "This chip's double is too narrow to agree with the model: export it with --float32."
+#endif
+"""
+
+ENCODE = """\
+/* Raw cells to terms. Returns 0 if a number is out of range. */
+static int @encode($parameters, @real *terms)
+{
+    size_t i;
+    $unused
+    for (i = 0; i < @n_terms; i++)
+        terms[i] = 0;
+$steps    return 1;
+}
+"""
+
+# Each step of the encoding is a loop over a table: the table's fields, and the loop's body.
+STEPS = {
+    "numbers": (
+        "double centre, scale; $index column, term;",
+        """\
+        double value = (x[@numbers[i].column] - @numbers[i].centre) / @numbers[i].scale;
+        if (value > $largest || value < -$largest)
+            return 0;
+        if (value == value)
+            terms[@numbers[i].term] = (@real)value;
+""",
+    ),
+    "number_gaps": (
+        "$index column, term;",
+        """\
+        double cell = x[@number_gaps[i].column];
+        terms[@number_gaps[i].term] = cell != cell;
+""",
+    ),
+    "levels": (
+        "const char *text; $index column, term;",
+        """\
+        const char *cell = text[@levels[i].column];
+        if (cell && strcmp(cell, @levels[i].text) == 0)
+            terms[@levels[i].term] = 1;
+""",
+    ),
+    "text_gaps": (
+        "$index column, term;",
+        """\
+        terms[@text_gaps[i].term] = !text[@text_gaps[i].column];
+""",
+    ),
+    "products": (
+        "$index left, right, term;",
+        """\
+        terms[@products[i].term] = terms[@products[i].left] * terms[@products[i].right];
+""",
+    ),
+}
+
+DENSE_SUM = """\
+for (i = 0; i < @n_terms; i++)
+        sum += @weights[face * @n_terms + i] * terms[i];"""
+
+SPARSE_SUM = """\
+for (i = @weight_starts[face]; i < @weight_starts[face + 1]; i++)
+        sum += @weights[i] * terms[@weight_terms[i]];"""
+
+HEIGHT = """\
+static @real @face_value(const @real *terms, size_t face)
+{
+    @real sum = @offsets[face];
+    size_t i;
+    $sum
+    return sum;
+}
+
+/* The highest of `best` and a surface's polyhedra, each of which is as high as its lowest face.
+ * A polyhedron is given up at its first face that does not pass the best so far. */
+static @real @height(const @real *terms, size_t surface, @real best)
+{
+    size_t part, face;
+    for (part = @polyhedron_starts[surface]; part < @polyhedron_starts[surface + 1]; part++) {
+        @real lowest = $infinity;
+        for (face = @face_starts[part]; face < @face_starts[part + 1] && lowest > best; face++) {
+            @real value = @face_value(terms, face);
+            lowest = value < lowest ? value : lowest;
+        }
+        best = lowest > best ? lowest : best;
+    }
+    return best;
+}
+"""
+
+HIGHEST = """\
+/* The first class with the highest score. Without `out`, a score that loses is left unfinished. */
+static int @decide(const @real *terms, @real *out)
+{
+    @real best = -$infinity;
+    int label, winner = 0;
+    for (label = 0; label < @n_classes; label++) {
+        @real bar = out ? -$infinity : best;
+        @real score = $score;
+        if (out)
+            out[label] = score;
+        if (score > best) {
+            best = score;
+            winner = label;
+        }
+    }
+    return winner;
+}
+"""
+
+VOTE = """\
+/* A class scores its wins, plus its summed margins squeezed into (-1/3, 1/3) to break ties. */
+static int @decide(const @real *terms, @real *out)
+{
+    @real scores[@n_classes] = {0}, totals[@n_classes] = {0};
+    size_t pair = 0;
+    int own, rival, winner = 0;
+    for (own = 0; own < @n_classes; own++) {
+        for (rival = own + 1; rival < @n_classes; rival++) {
+            @real margin = @height(terms, pair++, -$infinity);
+            scores[margin > 0 ? rival : own] += 1;
+            totals[own] -= margin;
+            totals[rival] += margin;
+        }
+        scores[own] += totals[own] / (((totals[own] < 0 ? -totals[own] : totals[own]) + 1) * 3);
+        if (out)
+            out[own] = scores[own];
+        if (scores[own] > scores[winner])
+            winner = own;
+    }
+    return winner;
+}
+"""
+
+ENTRIES = """\
+int @scores($parameters, $real *out)
+{
+    @real terms[@n_terms];
+    return @encode($arguments, terms) ? @decide(terms, out) : -1;
+}
+
+int @predict($parameters)
+{
+    return @scores($arguments, NULL);
+}
+"""
+
+PROBABILITIES = """\
+int @probabilities($parameters, $real *out)
+{
+    int label, winner = @scores($arguments, out);
+    @real best, total = 0;
+    if (winner < 0)
+        return winner;
+    best = out[winner];
+    for (label = 0; label < @n_classes; label++) {
+        out[label] = $exp((out[label] - best) / (@real)$temperature);
+        total += out[label];
+    }
+    for (label = 0; label < @n_classes; label++)
+        out[label] /= total;
+    return winner;
+}
+"""

@@ -1,0 +1,103 @@
+"""What differs between SQL engines: limits, literals, and how a cell of any type is read."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from polysep.export.plan import without_nul
+
+POSTGRESQL_NAME_BYTES = 63  # a longer name is cut to this
+
+
+@dataclass(frozen=True)
+class Dialect:
+    """`number`, `flag` and `date` read the cell `{0}` as a double and `text` as a category's
+    spelling, each by the rules of `model.cells`, with NULL for a gap."""
+
+    title: str
+    max_columns: int
+    folded: Callable[[str], str | bytes]  # names that fold alike are one name to the engine
+    number: str
+    flag: str  # a column of zeros and ones, which a table may hold as booleans
+    date: str
+    text: str
+    least: str = "LEAST"
+    greatest: str = "GREATEST"
+    character: str = "chr"
+    # Ends a step. Without it the engine copies each expression into every place that uses it.
+    fence: str = ""
+    escapes_backslash: bool = False
+
+    def string(self, text: str) -> str:
+        quoted = "'" + without_nul(text).replace("'", "''") + "'"
+        if self.escapes_backslash and "\\" in text:  # the one form that no setting alters
+            return "E" + quoted.replace("\\", "\\\\").replace("\r", "\\r")
+        # A bare carriage return would not survive a read of the file as text.
+        return quoted.replace("\r", f"' || {self.character}(13) || '")
+
+
+def identifier(name: str) -> str:
+    return '"' + without_nul(name).replace('"', '""') + '"'
+
+
+def _ascii_folded(name: str) -> bytes:
+    return name.encode().lower()
+
+
+# SQLite casts any text to a number, so what is not one becomes infinity, which gets no answer.
+_SQLITE_NUMBER = (
+    "CASE WHEN {0} = CAST({0} AS NUMERIC) THEN CAST({0} AS REAL) WHEN {0} <> '' THEN 9e999 END"
+)
+_NUMBER = "NULLIF(CAST({0} AS DOUBLE PRECISION), 'NaN')"
+
+DIALECTS = {
+    "sqlite": Dialect(
+        "SQLite",
+        max_columns=2000,
+        folded=_ascii_folded,
+        number=_SQLITE_NUMBER,
+        flag=_SQLITE_NUMBER,
+        date=(
+            "CASE WHEN {0} = CAST({0} AS NUMERIC) THEN CAST({0} AS REAL) WHEN {0} <> '' THEN "
+            "COALESCE(round((julianday({0}) - 2440587.5) * 86400000) / 1000, 9e999) END"
+        ),
+        text=(
+            "CAST(CASE WHEN typeof({0}) = 'real' AND {0} = CAST({0} AS INTEGER) "
+            "THEN CAST({0} AS INTEGER) ELSE {0} END AS TEXT)"
+        ),
+        least="min",
+        greatest="max",
+        character="char",
+        fence="LIMIT -1 OFFSET 0",
+    ),
+    "duckdb": Dialect(
+        "DuckDB",
+        max_columns=2**31,
+        folded=_ascii_folded,
+        number=_NUMBER,
+        flag=_NUMBER,
+        date="epoch_us({0}) / 1e6",
+        text=(
+            "CASE WHEN typeof({0}) IN ('FLOAT', 'DOUBLE') "
+            "THEN NULLIF(regexp_replace(CAST({0} AS TEXT), '[.]0$|^-(nan)$', '\\1'), 'nan') "
+            "WHEN typeof({0}) = 'BOOLEAN' "
+            "THEN replace(replace(CAST({0} AS TEXT), 't', 'T'), 'f', 'F') "
+            "ELSE decode(encode(CAST({0} AS TEXT))) END"  # by way of bytes, to shed a collation
+        ),
+    ),
+    "postgresql": Dialect(
+        "PostgreSQL",
+        max_columns=1664,
+        folded=lambda name: name.encode()[:POSTGRESQL_NAME_BYTES].decode(errors="ignore"),
+        number=_NUMBER,
+        flag=_NUMBER.format("replace(replace(CAST({0} AS TEXT), 'true', '1'), 'false', '0')"),
+        date="CAST(EXTRACT(EPOCH FROM {0}) AS DOUBLE PRECISION)",
+        text=(
+            "CASE WHEN pg_typeof({0}) IN ('real', 'double precision') "
+            "THEN NULLIF(CAST({0} AS TEXT), 'NaN') "
+            "WHEN pg_typeof({0}) = 'boolean'::regtype THEN initcap(CAST({0} AS TEXT)) "
+            'ELSE CAST({0} AS TEXT) COLLATE "C" END'
+        ),
+        fence="OFFSET 0",
+        escapes_backslash=True,
+    ),
+}

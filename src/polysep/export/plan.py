@@ -1,0 +1,91 @@
+"""What every target computes, worked out once: a target only has to spell it."""
+
+from collections.abc import Container
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from polysep.model import Categorical, Model, Surfaces, Vote
+from polysep.model.encoding import Feature
+
+Label = str | int | float | bool
+
+
+@dataclass(frozen=True)
+class Plan:
+    """A model less the features and products that no face uses, which changes no score.
+
+    A target encodes `features`, finds the height of each of `surfaces`, scores the classes by
+    `ballots` if there are any and by `owned` otherwise, and answers with the first highest class.
+    """
+
+    model: Model
+    features: tuple[Feature, ...]
+    surfaces: Surfaces
+
+    @classmethod
+    def of(cls, model: Model) -> "Plan":
+        surfaces, width = model.surfaces, model.surfaces.width
+        used = np.count_nonzero(surfaces.weights, axis=0) > 0
+        products = surfaces.products[used[width:]]
+        used[products.ravel()] = True
+        used[0] |= not used.any()  # no target has to deal with empty arrays
+        kept = np.flatnonzero(used[:width])
+        return cls(
+            model,
+            tuple(model.encoding.features[index] for index in kept),
+            replace(
+                surfaces,
+                weights=surfaces.weights[:, used],
+                products=np.searchsorted(kept, products),
+            ),
+        )
+
+    @cached_property
+    def labels(self) -> list[Label]:
+        """The classes as plain values of one type; any other type becomes text."""
+        plain = [c.item() if isinstance(c, np.generic) else c for c in self.model.classes]
+        alike = set(map(type, plain)) in ({int}, {float}, {bool})
+        return plain if alike else list(map(str, plain))
+
+    @cached_property
+    def owned(self) -> list[int | None]:
+        """Without a vote, the surface whose height is each class's score. None scores zero."""
+        n_classes = len(self.labels)
+        surfaces = {owner: index for index, owner in enumerate(self.model.rule.owners(n_classes))}
+        return [surfaces.get(label) for label in range(n_classes)]
+
+    @cached_property
+    def ballots(self) -> list[list[tuple[int, int]]]:
+        """In a vote, each class's (surface, sign): +1 wins above zero, and -1 wins elsewhere."""
+        if not isinstance(self.model.rule, Vote):
+            return []
+        ballots: list[list[tuple[int, int]]] = [[] for _ in self.labels]
+        for surface, (first, second) in enumerate(self.model.rule.pairs(len(ballots))):
+            ballots[first].append((surface, -1))
+            ballots[second].append((surface, 1))
+        return ballots
+
+    def is_text(self, column: int) -> bool:
+        return isinstance(self.model.encoding.columns[column], Categorical)
+
+    def spellings(self, level: Feature) -> tuple[str, ...]:
+        """The texts that set a LEVEL feature."""
+        column = self.model.encoding.columns[level.column]
+        assert isinstance(column, Categorical)
+        return column.levels[int(level.centre)]
+
+
+def unused(name: str, taken: Container[str]) -> str:
+    """`name`, with underscores added until it is none of `taken`."""
+    while name in taken:
+        name += "_"
+    return name
+
+
+def without_nul(text: str) -> str:
+    """Text for C or SQL, both of which would cut it short at a NUL."""
+    if "\0" in text:
+        raise ValueError(f"{text!r} holds a NUL character, which C and SQL cannot: rename it.")
+    return text

@@ -1,0 +1,200 @@
+"""The model as one SELECT, in steps: cells, features, heights, scores and the answer."""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from polysep.export.dialects import DIALECTS, Dialect, identifier
+from polysep.export.plan import Label, Plan
+from polysep.model import Model, Numeric
+from polysep.model.encoding import Feature
+from polysep.model.kernels import GAP, LARGEST, NUMBER
+
+GROUP = 100  # operands of one sum or call: SQLite takes 127 arguments, and trees 1,000 deep
+LEAST_EXPONENT = -700  # PostgreSQL's exp raises an error where it would round to zero
+
+Step = dict[str, str]  # a SELECT's columns: each one's name and expression
+
+
+def to_sql(
+    model: Model,
+    dialect: str,
+    table: str,
+    *,
+    schema: str | None = None,
+    keep: Sequence[str] = (),
+    scores: bool = False,
+    proba: bool = False,
+) -> str:
+    """A query over `table` that gives the columns in `keep`, then `prediction`.
+
+    `dialect` is "sqlite", "duckdb" or "postgresql". `scores` and `proba` add a column per class.
+    """
+    if dialect not in DIALECTS:
+        raise ValueError(f"{dialect!r} is not a known dialect: choose {', '.join(DIALECTS)}.")
+    plan, engine = Plan.of(model), DIALECTS[dialect]
+    keep = [keep] if isinstance(keep, str) else list(dict.fromkeys(keep))
+    answers = _answers(plan, engine, scores, proba)
+    _check_names(plan, engine, keep, answers)
+    # SQLite takes an unknown quoted name for a string, unless it is qualified.
+    first = {f"k{i}": f"source.{identifier(name)}" for i, name in enumerate(keep)}
+    kept = {alias: alias for alias in first}
+    later = [_features(plan, engine), *_scores(plan, engine), *_softmax(plan, engine, proba)]
+    steps = [first | _cells(plan, engine), *(kept | step for step in later)]
+    last = {
+        identifier(name): value for name, value in [*zip(keep, kept, strict=True), *answers.items()]
+    }
+    if (widest := max(map(len, [*steps, last]))) > engine.max_columns:
+        raise ValueError(
+            f"The query would need {widest:,} columns, and {engine.title} allows "
+            f"{engine.max_columns:,}: use the duckdb dialect, or a model with fewer features "
+            "or pairs of classes."
+        )
+    source = ".".join(map(identifier, [table] if schema is None else [schema, table]))
+    source, clauses = f"{source} AS source", []
+    stem = "stage" if table.lower().startswith("step") else "step"  # not to hide the table
+    for number, step in enumerate(steps, 1):
+        clauses.append(f"{stem}{number} AS (\n{_select(step, source)} {engine.fence}".rstrip())
+        source = f"{stem}{number}"
+    return "WITH " + "\n), ".join(clauses) + f"\n)\n{_select(last, source)}\n"
+
+
+def _check_names(plan: Plan, engine: Dialect, keep: list[str], answers: Step) -> None:
+    added = set(map(engine.folded, answers))
+    if clash := [name for name in keep if engine.folded(name) in added]:
+        raise ValueError(f"The query adds a column {clash[0]!r}, so it cannot keep one: rename it.")
+    seen: dict[str | bytes, str] = {}
+    for name in (plan.model.encoding.names[feature.column] for feature in plan.features):
+        if (other := seen.setdefault(engine.folded(name), name)) != name:
+            raise ValueError(
+                f"{engine.title} cannot tell the columns {other!r} and {name!r} apart: "
+                "rename one and fit again."
+            )
+
+
+def _cells(plan: Plan, engine: Dialect) -> Step:
+    step = {}
+    for index in dict.fromkeys(feature.column for feature in plan.features):
+        column, reader = plan.model.encoding.columns[index], engine.text
+        if isinstance(column, Numeric):
+            binary = column.whole and column.low >= 0 and column.high <= 1
+            reader = engine.date if column.date else engine.flag if binary else engine.number
+        step[f"c{index}"] = reader.format(f"source.{identifier(column.name)}")
+    return step
+
+
+def _features(plan: Plan, engine: Dialect) -> Step:
+    """No feature is NULL: LEAST and GREATEST would skip the face that met one."""
+
+    def encoded(feature: Feature) -> str:
+        cell = f"c{feature.column}"
+        if feature.kind == NUMBER:
+            return f"COALESCE(({cell} - {_float(feature.centre)}) / {_float(feature.scale)}, 0)"
+        if feature.kind == GAP:
+            return _double(_one_if(f"{cell} IS NULL"))
+        spellings = ", ".join(map(engine.string, plan.spellings(feature)))
+        return _double(_one_if(f"{cell} IN ({spellings})"))
+
+    return {f"f{index}": encoded(feature) for index, feature in enumerate(plan.features)}
+
+
+def _heights(plan: Plan, engine: Dialect) -> Step:
+    surfaces = plan.surfaces
+    terms = [f"f{index}" for index in range(surfaces.width)]
+    terms += [f"(f{left} * f{right})" for left, right in surfaces.products]
+
+    def value(face: int) -> str:
+        weights, offset = surfaces.weights[face], _float(surfaces.offsets[face])
+        parts = [f"{_float(weights[term])} * {terms[term]}" for term in np.flatnonzero(weights)]
+        return _sum([offset, *parts]) if parts else _double(offset)
+
+    def lowest(faces: slice) -> str:
+        return _call(engine.least, list(map(value, range(faces.start, faces.stop))), ",\n      ")
+
+    return {
+        f"h{index}": _call(engine.greatest, list(map(lowest, surfaces.polyhedra(index))), ",\n    ")
+        for index in range(len(surfaces))
+    }
+
+
+def _scores(plan: Plan, engine: Dialect) -> list[Step]:
+    """The steps from features to each class's score, which is NULL if a number is out of range."""
+    sizes = [f"abs(f{i})" for i, feature in enumerate(plan.features) if feature.kind == NUMBER]
+    usable = f"{_call(engine.greatest, sizes)} <= {LARGEST}" if sizes else "1 = 1"
+    steps = [_heights(plan, engine) | {"usable": usable}]
+    scores = [_double("0") if own is None else f"h{own}" for own in plan.owned]
+    if plan.ballots:
+        tally = {"usable": "usable"}
+        for label, ballot in enumerate(plan.ballots):
+            wins = [_one_if(f"h{pair} {'>' if sign > 0 else '<='} 0") for pair, sign in ballot]
+            margins = [f"h{pair}" if sign > 0 else f"-h{pair}" for pair, sign in ballot]
+            tally |= {f"w{label}": _sum(wins), f"m{label}": _sum(margins)}
+        steps.append(tally)
+        scores = [f"w{i} + m{i} / ((abs(m{i}) + 1) * 3)" for i in range(len(plan.labels))]
+    guarded = {f"s{i}": f"CASE WHEN usable THEN {score} END" for i, score in enumerate(scores)}
+    return [*steps, guarded]
+
+
+def _softmax(plan: Plan, engine: Dialect, proba: bool) -> list[Step]:
+    """The step that finds the best score, and those that probabilities need."""
+    scores = {f"s{label}": f"s{label}" for label in range(len(plan.labels))}
+    best = scores | {"best": _call(engine.greatest, list(scores))}
+    if not proba:
+        return [best]
+    odds, scores = {}, scores | {"best": "best"}
+    for label in range(len(plan.labels)):
+        power = f"(s{label} - best) / {_float(plan.model.temperature)}"
+        odds[f"e{label}"] = f"CASE WHEN {power} < {LEAST_EXPONENT} THEN 0 ELSE exp({power}) END"
+    return [best, scores | odds, scores | {e: e for e in odds} | {"total": _sum(list(odds))}]
+
+
+def _answers(plan: Plan, engine: Dialect, scores: bool, proba: bool) -> Step:
+    labels = list(enumerate(plan.labels))
+    choices = "".join(f"\n    WHEN s{i} THEN {_label(label, engine)}" for i, label in labels)
+    answers = {"prediction": f"CASE best{choices}\n  END"}
+    if scores:
+        answers |= {f"score_{label}": f"s{i}" for i, label in labels}
+    if proba:
+        answers |= {f"probability_{label}": f"e{i} / total" for i, label in labels}
+    return answers
+
+
+def _label(label: Label, engine: Dialect) -> str:
+    if isinstance(label, str):
+        return engine.string(label)
+    return _double(_float(label)) if isinstance(label, float) else str(label).upper()
+
+
+def _select(step: Step, source: str) -> str:
+    columns = (name if value == name else f"{value} AS {name}" for name, value in step.items())
+    return "SELECT\n  " + ",\n  ".join(columns) + f"\nFROM {source}"
+
+
+def _float(value: float) -> str:
+    """SQLite can misread a number of fewer digits, and DuckDB reads one without `e` as decimal."""
+    digits = f"{value:.17g}"
+    return digits if "e" in digits else f"{digits}e0"
+
+
+def _double(expression: str) -> str:
+    return f"CAST({expression} AS DOUBLE PRECISION)"
+
+
+def _one_if(condition: str) -> str:
+    return f"CASE WHEN {condition} THEN 1 ELSE 0 END"
+
+
+def _sum(operands: list[str]) -> str:
+    return _grouped(operands, lambda group: f"({' + '.join(group)})")
+
+
+def _call(function: str, operands: list[str], comma: str = ", ") -> str:
+    return _grouped(operands, lambda group: f"{function}({comma.join(group)})")
+
+
+def _grouped(operands: list[str], join: Callable[[list[str]], str]) -> str:
+    """A shallow tree. A lone operand stays bare: SQLite's `max` of one would be an aggregate."""
+    while len(operands) > 1:
+        groups = (operands[start : start + GROUP] for start in range(0, len(operands), GROUP))
+        operands = [join(group) if group[1:] else group[0] for group in groups]
+    return operands[0]

@@ -1,0 +1,79 @@
+"""Encodings, frames and models that the export tests share."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from polysep.model import Categorical, Encoding, Highest, Ignored, Model, Numeric, Surfaces
+from tests.models import plain_encoding
+
+AWKWARD = [
+    "it's",
+    'a "quote"',
+    "*/ int x; /*",
+    "back\\slash\\",
+    "new\nline",
+    "carriage\r\nreturn",
+    "select",
+    "'); DROP TABLE rows; --",
+    "ਪੰਜਾਬੀ 日本語 🙂",
+    "\u202eright to left",
+    "what??/",
+    "$real @x {0} %s",
+    "label",
+]
+
+
+def number(name, centre=0.0, scale=1.0, **more):
+    return Numeric(name, centre, scale, -4.0, 4.0, 1.0, **more)
+
+
+def category(name, *levels, **more):
+    return Categorical(name, tuple((level,) for level in levels), **more)
+
+
+MIXED = Encoding(
+    (
+        number("age", 40.1, 12.3, flags_gaps=True),
+        Ignored("id", "it is new in nearly every row"),
+        Categorical("answer", (("no",), ("Yes", "yes", " yes"), ("",)), flags_gaps=True),
+        number("when", 1.7e9, 600.0, date=True, flags_gaps=True),
+        category("colour", "blue", "red"),
+        number("count", 2.0, 3.0),
+    )
+)
+
+
+def mixed_frame(rng, n_rows=120):
+    """Rows for MIXED, with unseen categories, and gaps also where training had none."""
+    frame = pd.DataFrame(
+        {
+            "age": rng.normal(40, 12, n_rows),
+            "id": [f"row {index}" for index in range(n_rows)],
+            "answer": rng.choice(["no", "Yes", "yes", " yes", "", "YES", "maybe"], n_rows),
+            "when": pd.to_datetime(1.7e12 + rng.integers(-(10**6), 10**6, n_rows), unit="ms"),
+            "colour": rng.choice(["blue", "red", "red ", "green"], n_rows),
+            "count": rng.integers(0, 9, n_rows),
+        }
+    )
+    return frame.mask(rng.random(frame.shape) < [0.2, 0, 0.2, 0.2, 0.2, 0])
+
+
+def plain_frame(rows):
+    return pd.DataFrame(np.asarray(rows, float)).add_prefix("x")
+
+
+def large_model(rng, n_classes, n_polyhedra, n_faces, width):
+    planes = rng.normal(size=(n_classes, n_polyhedra, n_faces, width + 1))
+    return Model(plain_encoding(width, rng), Surfaces.of(planes), Highest(), np.arange(n_classes))
+
+
+def with_weights(model, weights):
+    return replace(model, surfaces=replace(model.surfaces, weights=weights))
+
+
+def thinned(model, rng, share):
+    """The model with only this share of its weights left nonzero."""
+    weights = model.surfaces.weights
+    return with_weights(model, weights * (rng.random(weights.shape) < share))

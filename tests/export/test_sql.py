@@ -1,0 +1,103 @@
+"""What only the SQL export promises."""
+
+import sqlite3
+from dataclasses import replace
+
+import duckdb
+import numpy as np
+import pandas as pd
+import psycopg
+import pytest
+
+from polysep import export
+from polysep.model import Encoding, Highest, Model, Numeric, Surfaces
+from tests.export.cases import AWKWARD, category, large_model, number, plain_frame
+from tests.export.targets import assert_agrees
+from tests.models import random_model
+
+FLAG = Numeric("x", 0.0, 1.0, 0.0, 1.0, 0.5, whole=True, flags_gaps=True)
+NUMBER, DATE = number("x", flags_gaps=True), number("x", date=True, flags_gaps=True)
+CODES = category("x", "1", "2.5", "1.0", "True", flags_gaps=True)
+SQLITE, SERVERS = ["sqlite"], ["duckdb", "postgresql"]
+
+
+def mirror(column):
+    """A model whose scores are the column's features."""
+    encoding = Encoding((column,))
+    surfaces = Surfaces.flat(np.eye(encoding.width), np.zeros(encoding.width))
+    return Model(encoding, surfaces, Highest(), np.arange(encoding.width))
+
+
+CELLS = [
+    (SQLITE + SERVERS, NUMBER, "INTEGER", "3", [3, 0]),
+    (SQLITE + SERVERS, NUMBER, "NUMERIC(6, 2)", "0.1", [0.1, 0]),
+    (SQLITE + SERVERS, NUMBER, "TEXT", "'-2.5'", [-2.5, 0]),
+    (SQLITE + SERVERS, FLAG, "BOOLEAN", "TRUE", [1, 0]),
+    (SQLITE + SERVERS, FLAG, "DOUBLE PRECISION", "0.25", [0.25, 0]),
+    (SQLITE + SERVERS, DATE, "DATE", "'1969-12-31'", [-86400, 0]),
+    (SQLITE + SERVERS, DATE, "TIMESTAMPTZ", "'1970-01-01 02:00:01.5+02:00'", [1.5, 0]),
+    (SQLITE + SERVERS, CODES, "INTEGER", "1", [1, 0, 0, 0, 0]),
+    (SQLITE + SERVERS, CODES, "DOUBLE PRECISION", "1.0", [1, 0, 0, 0, 0]),
+    (SQLITE + SERVERS, CODES, "DOUBLE PRECISION", "2.5", [0, 1, 0, 0, 0]),
+    (SQLITE + SERVERS, CODES, "TEXT", "'1.0'", [0, 0, 1, 0, 0]),
+    (SERVERS, CODES, "BOOLEAN", "TRUE", [0, 0, 0, 1, 0]),
+    (SERVERS, CODES, "DOUBLE PRECISION", "'NaN'", [0, 0, 0, 0, 1]),
+    (SERVERS, NUMBER, "DOUBLE PRECISION", "'NaN'", [0, 1]),
+    (["sqlite", "duckdb"], CODES, "TEXT COLLATE NOCASE", "'TRUE'", [0, 0, 0, 0, 0]),
+    (SQLITE, NUMBER, "REAL", "''", [0, 1]),
+    (SQLITE, NUMBER, "REAL", "'12 kg'", [None, None]),
+    (SQLITE, DATE, "INTEGER", "1700000000", [1.7e9, 0]),
+    (SQLITE, DATE, "TEXT", "'31/12/2020'", [None, None]),
+]
+
+
+@pytest.mark.parametrize(
+    ("database", "column", "kind", "cell", "features"),
+    [(dialect, *case) for dialects, *case in CELLS for dialect in dialects],
+    indirect=["database"],
+)
+def test_a_cell_is_read_by_value_whatever_its_type(database, column, kind, cell, features):
+    database.execute(f"CREATE TABLE t (x {kind})")
+    database.execute(f"INSERT INTO t VALUES ({cell})")
+    query = export.to_sql(mirror(column), database.dialect, "t", scores=True)
+    assert list(database.execute(query).fetchone()[1:]) == features
+
+
+def test_kept_columns_come_first_and_the_query_makes_a_view(database):
+    model = random_model("sign", np.random.default_rng(0))
+    frame = plain_frame([[1, 2, 3]]).assign(**{name: name for name in AWKWARD})
+    database.store(frame, "t")
+    schema = "public" if database.dialect == "postgresql" else "main"
+    query = export.to_sql(model, database.dialect, "t", schema=schema, keep=[*AWKWARD, "x1"])
+    database.execute(f"CREATE VIEW answers AS {query}")
+    cursor = database.execute("SELECT * FROM answers")
+    assert [entry[0] for entry in cursor.description] == [*AWKWARD, "x1", "prediction"]
+    assert cursor.fetchall() == [(*AWKWARD, 2, *model.predict([[1, 2, 3]]))]
+
+
+@pytest.mark.parametrize("table", ["step1", "source", 'a "b"; --'])
+def test_any_table_name(database, table):
+    model, frame = random_model("sign", np.random.default_rng(0)), plain_frame([[1, 2, 3]])
+    assert_agrees(database.run(model, frame, table), model, frame)
+
+
+def test_a_missing_column_is_an_error_and_not_a_string(database):
+    database.store(pd.DataFrame({"y": ["1"]}), "t")
+    with pytest.raises((sqlite3.Error, duckdb.Error, psycopg.Error), match="x"):
+        database.execute(export.to_sql(mirror(CODES), database.dialect, "t"))
+
+
+@pytest.mark.parametrize(("dialect", "width"), [("sqlite", 2001), ("postgresql", 1665)])
+def test_too_many_columns_are_refused_with_the_remedy(dialect, width):
+    model = large_model(np.random.default_rng(0), 2, 1, 1, width)
+    with pytest.raises(ValueError, match=f"{width:,} columns.*use the duckdb dialect"):
+        export.to_sql(model, dialect, "t")
+
+
+def test_names_that_an_engine_would_confuse_are_refused():
+    model = random_model("sign", np.random.default_rng(0))
+    with pytest.raises(ValueError, match="adds a column 'Prediction'"):
+        export.to_sql(model, "sqlite", "t", keep=["Prediction"])
+    model = replace(model, encoding=Encoding(tuple(map(number, "aAb"))))
+    with pytest.raises(ValueError, match="cannot tell the columns 'a' and 'A' apart"):
+        export.to_sql(model, "duckdb", "t")
