@@ -27,8 +27,9 @@ def to_c(model: Model, name: str = "model", *, float32: bool = False, proba: boo
     plan, prefix = Plan.of(model), _prefix(name)
     steps = {step: rows for step, rows in _encoding_rows(plan).items() if rows}
     arrays = _surface_arrays(plan, float32)
-    words = _words(plan, prefix, float32) | _head_words(plan, prefix, float32, proba)
-    words["sum"] = c_code.SPARSE_SUM if "weight_terms" in arrays else c_code.DENSE_SUM
+    words = _words(plan, prefix, float32)
+    words |= _head_words(plan, prefix, words, proba)
+    face_sum = c_code.SPARSE_SUM if "weight_terms" in arrays else c_code.DENSE_SUM
 
     def fill(code: str, **more: str) -> str:
         return Template(code.replace("@", prefix)).substitute(words | more)
@@ -47,7 +48,7 @@ def to_c(model: Model, name: str = "model", *, float32: bool = False, proba: boo
         ),
         *(_array(prefix + name, values) for name, values in arrays.items()),
         fill(c_code.ENCODE, steps=loops),
-        fill(c_code.HEIGHT, sum=fill(words["sum"])),
+        fill(c_code.HEIGHT, sum=fill(face_sum)),
         fill(c_code.VOTE if plan.ballots else c_code.HIGHEST),
         fill(c_code.ENTRIES),
         *([fill(c_code.PROBABILITIES)] if proba else []),
@@ -124,9 +125,9 @@ def _words(plan: Plan, prefix: str, float32: bool) -> dict[str, str]:
     }
 
 
-def _head_words(plan: Plan, prefix: str, float32: bool, proba: bool) -> dict[str, str]:
+def _head_words(plan: Plan, prefix: str, words: dict[str, str], proba: bool) -> dict[str, str]:
     """What the opening comment and the declarations leave open."""
-    encoding, words = plan.model.encoding, _words(plan, prefix, float32)
+    encoding = plan.model.encoding
     signature = f"int {prefix}predict({words['parameters']})"
     fillers = [
         f"int {prefix}{entry}({words['parameters']}, {words['real']} *out);"

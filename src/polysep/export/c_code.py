@@ -8,7 +8,7 @@ HEAD = """\
  *     int label = @predict($arguments);
  *     const char *name = label < 0 ? "out of range" : @classes[label];
  *
- * The label is -1 if a number is infinite, or $largest times its column's scale.
+ * The label is -1 if a number is infinite, or past $largest times its column's scale.
  * @scores also fills out[] with each class's score.$proba_note
  *
  * Columns, in training order. A gap is $gap.

@@ -20,6 +20,7 @@ class Dialect:
     flag: str  # a column of zeros and ones, which a table may hold as booleans
     date: str
     text: str
+    weight: str = "{0}"  # how a positive weight is written
     least: str = "LEAST"
     greatest: str = "GREATEST"
     character: str = "chr"
@@ -64,6 +65,9 @@ DIALECTS = {
             "CAST(CASE WHEN typeof({0}) = 'real' AND {0} = CAST({0} AS INTEGER) "
             "THEN CAST({0} AS INTEGER) ELSE {0} END AS TEXT)"
         ),
+        # SQLite compares each bare constant with all those before it, but not one inside a call:
+        # this prepares a query of 2,000 faces some 20 times as fast.
+        weight="abs({0})",
         least="min",
         greatest="max",
         character="char",
@@ -81,7 +85,7 @@ DIALECTS = {
             "THEN NULLIF(regexp_replace(CAST({0} AS TEXT), '[.]0$|^-(nan)$', '\\1'), 'nan') "
             "WHEN typeof({0}) = 'BOOLEAN' "
             "THEN replace(replace(CAST({0} AS TEXT), 't', 'T'), 'f', 'F') "
-            "ELSE decode(encode(CAST({0} AS TEXT))) END"  # by way of bytes, to shed a collation
+            'ELSE CAST({0} AS TEXT) END COLLATE "C"'
         ),
     ),
     "postgresql": Dialect(
@@ -95,7 +99,7 @@ DIALECTS = {
             "CASE WHEN pg_typeof({0}) IN ('real', 'double precision') "
             "THEN NULLIF(CAST({0} AS TEXT), 'NaN') "
             "WHEN pg_typeof({0}) = 'boolean'::regtype THEN initcap(CAST({0} AS TEXT)) "
-            'ELSE CAST({0} AS TEXT) COLLATE "C" END'
+            'ELSE CAST({0} AS TEXT) END COLLATE "C"'
         ),
         fence="OFFSET 0",
         escapes_backslash=True,

@@ -2,8 +2,6 @@
 
 from collections.abc import Callable, Sequence
 
-import numpy as np
-
 from polysep.export.dialects import DIALECTS, Dialect, identifier
 from polysep.export.plan import Label, Plan
 from polysep.model import Model, Numeric
@@ -103,9 +101,12 @@ def _heights(plan: Plan, engine: Dialect) -> Step:
     terms = [f"f{index}" for index in range(surfaces.width)]
     terms += [f"(f{left} * f{right})" for left, right in surfaces.products]
 
+    def product(weight: float, term: str) -> str:
+        return f"{'-' * (weight < 0)}{engine.weight.format(_float(abs(weight)))} * {term}"
+
     def value(face: int) -> str:
-        weights, offset = surfaces.weights[face], _float(surfaces.offsets[face])
-        parts = [f"{_float(weights[term])} * {terms[term]}" for term in np.flatnonzero(weights)]
+        weights, offset = surfaces.weights[face].tolist(), _float(surfaces.offsets[face])
+        parts = [product(*pair) for pair in zip(weights, terms, strict=True) if pair[0]]
         return _sum([offset, *parts]) if parts else _double(offset)
 
     def lowest(faces: slice) -> str:
@@ -185,7 +186,7 @@ def _one_if(condition: str) -> str:
 
 
 def _sum(operands: list[str]) -> str:
-    return _grouped(operands, lambda group: f"({' + '.join(group)})")
+    return _grouped(operands, lambda group: f"({' + '.join(group).replace('+ -', '- ')})")
 
 
 def _call(function: str, operands: list[str], comma: str = ", ") -> str:
