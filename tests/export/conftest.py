@@ -58,7 +58,7 @@ def postgresql_server():
             "--no-locale",
             "-N",
         )
-        settings = f"-h 127.0.0.1 -p {port} -k '' -F -c jit=off"
+        settings = f"-h 127.0.0.1 -p {port} -k '' -F"
         run("pg_ctl", "-l", "log", "-o", settings, "start")
         yield f"host=127.0.0.1 port={port} user=tests password={password} dbname=postgres"
         run("pg_ctl", "-m", "immediate", "stop")

@@ -87,6 +87,16 @@ def test_a_missing_column_is_an_error_and_not_a_string(database):
         database.execute(export.to_sql(mirror(CODES), database.dialect, "t"))
 
 
+@pytest.mark.parametrize("database", ["postgresql"], indirect=True)
+def test_postgresql_does_not_compile_the_query_for_a_million_rows(database):
+    columns = ", ".join(f"random() AS x{index}" for index in range(16))
+    database.execute(f"CREATE VIEW t AS SELECT {columns} FROM generate_series(1, 1000000)")
+    query = export.to_sql(large_model(np.random.default_rng(0), 26, 4, 4, 16), "postgresql", "t")
+    [(plans,)] = database.execute(f"EXPLAIN (FORMAT JSON) {query}")
+    [(threshold,)] = database.execute("SHOW jit_above_cost")
+    assert plans[0]["Plan"]["Total Cost"] < float(threshold)
+
+
 @pytest.mark.parametrize(("dialect", "width"), [("sqlite", 2001), ("postgresql", 1665)])
 def test_too_many_columns_are_refused_with_the_remedy(dialect, width):
     model = large_model(np.random.default_rng(0), 2, 1, 1, width)

@@ -101,7 +101,9 @@ DIALECTS = {
             "WHEN pg_typeof({0}) = 'boolean'::regtype THEN initcap(CAST({0} AS TEXT)) "
             'ELSE CAST({0} AS TEXT) END COLLATE "C"'
         ),
-        fence="OFFSET 0",
+        # No limit at all, but the planner guesses that it cuts the cost to a tenth. That keeps the
+        # query from the JIT compiler, which takes minutes over a few hundred faces.
+        fence="LIMIT (SELECT CAST(NULL AS BIGINT))",
         escapes_backslash=True,
     ),
 }
