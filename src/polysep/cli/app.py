@@ -1,11 +1,13 @@
 """The `polysep` command."""
 
+import io
 import sys
 import warnings
 
 import typer
 
 from polysep.cli import evaluate, explain, export, fit, plot, predict, show
+from polysep.cli.parameters import OPEN_ENDED
 
 app = typer.Typer(
     add_completion=False,
@@ -14,7 +16,7 @@ app = typer.Typer(
     rich_markup_mode=None,
     help="Classify tables with an explicit boundary. Try: polysep fit example:digits -o model.json",
 )
-app.command()(fit.fit)
+app.command(context_settings=OPEN_ENDED)(fit.fit)
 app.command()(predict.predict)
 app.command()(evaluate.evaluate)
 app.command()(export.export)
@@ -25,7 +27,16 @@ app.command()(plot.plot)
 
 def main() -> None:
     """Run a command. Bad input ends it with one sentence and exit code 1."""
-    warnings.showwarning = lambda message, *_, **__: print(f"Warning: {message}", file=sys.stderr)
+    said = set[str]()
+
+    def warn(message: Warning | str, *_: object, **__: object) -> None:
+        if str(message) not in said:  # each fold of a cross-validation would say it again
+            said.add(str(message))
+            print(f"Warning: {message}", file=sys.stderr)
+
+    warnings.showwarning = warn
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a report must not fail on a column's name
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         app(prog_name="polysep")
     except OSError as error:
@@ -34,3 +45,5 @@ def main() -> None:
         )
     except ValueError as error:
         sys.exit(f"Error: {error}")
+    except MemoryError:
+        sys.exit("Error: There is not enough memory: use fewer rows or columns.")

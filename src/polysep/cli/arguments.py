@@ -1,13 +1,100 @@
 """Arguments that several commands take."""
 
+import dataclasses
+import functools
+import inspect
+import os
+from collections.abc import Callable
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any, Literal
 
 import typer
 
 ModelFile = Annotated[Path, typer.Argument(metavar="MODEL", help="A file written by `fit`.")]
 DataFile = Annotated[
     str,
-    typer.Argument(metavar="DATA", help="A table, or example:digits, iris, wine or breast_cancer."),
+    typer.Argument(
+        metavar="DATA",
+        help="A table; - for standard input; or example:digits, iris, wine or breast_cancer.",
+    ),
 ]
-Target = Annotated[str | None, typer.Option(help="The column to predict. Default: the last.")]
+
+
+def _option(metavar: str, help: str) -> Any:
+    return typer.Option(metavar=metavar, help=help, show_default=False)
+
+
+@dataclasses.dataclass(frozen=True)
+class ColumnOptions:
+    """The part that each column plays in training."""
+
+    target: Annotated[str | None, _option("COLUMN", "What to predict. Default: the last.")] = None
+    ignore: Annotated[list[str] | None, _option("COLUMNS", "Leave these out.")] = None
+    type: Annotated[
+        list[str] | None, _option("COLUMNS=KIND", "Read as number, category, date or boolean.")
+    ] = None
+    weight: Annotated[str | None, _option("COLUMN", "Each row's weight.")] = None
+    group: Annotated[
+        str | None, _option("COLUMN", "Rows of one group never straddle a validation split.")
+    ] = None
+    drop_unlabelled: Annotated[
+        bool, typer.Option("--drop-unlabelled", help="Leave out rows whose target is a gap.")
+    ] = False
+
+
+@dataclasses.dataclass(frozen=True)
+class FileOptions:
+    """What settles a file that can be read in more than one way."""
+
+    header: Annotated[
+        bool | None, typer.Option(help="Whether the first row names the columns.")
+    ] = None
+    separator: Annotated[str | None, _option("CHAR", "One character, tab or space.")] = None
+    decimal: Annotated[Literal["point", "comma"] | None, typer.Option(help="Its mark.")] = None
+    dates: Annotated[
+        Literal["day-first", "month-first"] | None, typer.Option(help="How to read 01/02/2024.")
+    ] = None
+    gap: Annotated[list[str] | None, _option("TEXT", "Take this as a gap too.")] = None
+    not_gap: Annotated[list[str] | None, _option("TEXT", "Take this, such as NA, as text.")] = None
+    skip: Annotated[list[str] | None, _option("LINES", "Pass over lines, such as 1-3,40.")] = None
+    encoding: Annotated[str | None, _option("NAME", "Of the text. Default: UTF-8.")] = None
+    sheet: Annotated[str | None, _option("NAME", "Of a workbook. Default: the first.")] = None
+    format: Annotated[
+        Literal["csv", "libsvm", "arff"] | None, typer.Option(help="Default: by the content.")
+    ] = None
+    index_base: Annotated[
+        int | None, typer.Option(min=0, max=1, metavar="0|1", help="LIBSVM's first index.")
+    ] = None
+
+
+def with_option_groups(command: Callable[..., None]) -> Callable[..., None]:
+    """Show Typer the fields of each dataclass parameter as options, and gather them again."""
+    parameters = inspect.signature(command).parameters.values()
+    groups: dict[str, Any] = {
+        p.name: p.annotation for p in parameters if dataclasses.is_dataclass(p.annotation)
+    }
+    spread = [p for p in parameters if p.name not in groups] + [
+        inspect.Parameter(
+            f.name, inspect.Parameter.KEYWORD_ONLY, default=f.default, annotation=f.type
+        )
+        for group in groups.values()
+        for f in dataclasses.fields(group)
+    ]
+
+    @functools.wraps(command)
+    def gathered(**given: Any) -> None:
+        for name, group in groups.items():
+            given[name] = group(*(given.pop(field.name) for field in dataclasses.fields(group)))
+        command(**given)
+
+    gathered.__signature__ = inspect.Signature(spread)  # type: ignore[attr-defined]
+    gathered.__annotations__ = {p.name: p.annotation for p in spread}
+    return gathered
+
+
+def check_output(output: Path, *inputs: str | Path) -> None:
+    """Refuse, before any work is done, a file that cannot be written or that is being read."""
+    if output.is_file() and any(os.path.exists(path) and output.samefile(path) for path in inputs):
+        raise ValueError(f"{output} is also an input, and would be lost: choose another --output.")
+    if output.is_dir() or not (output.exists() or os.access(output.parent, os.W_OK)):
+        raise ValueError(f"{output} cannot be written: name a file in a writable folder.")

@@ -3,31 +3,99 @@
 import sys
 from contextlib import nullcontext
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from polysep.cli.arguments import DataFile, ModelFile
+from polysep.cli.arguments import (
+    DataFile,
+    FileOptions,
+    ModelFile,
+    check_output,
+    with_option_groups,
+)
+
+if TYPE_CHECKING:
+    import polars as pl
+
+    from polysep.model import Model
+
+_FORMULA = r"^(?:[\t\r]|\s*[-+=@])"
+_HARMLESS = r"^\s*(?:[-+]+|[=@]|[-+][\d.,]*\d[\d.,]*(?:[eE][-+]?\d+)?%?)\s*$"
+_NOT_CSV = (".xlsx", ".xls", ".parquet", ".json", ".gz", ".tsv")
 
 
+@with_option_groups
 def predict(
     model_file: ModelFile,
     data: DataFile,
     proba: Annotated[bool, typer.Option("--proba", help="Add each class's probability.")] = False,
-    output: Annotated[Path | None, typer.Option("--output", "-o", help="Default: print.")] = None,
+    keep: Annotated[
+        list[str] | None, typer.Option(metavar="COLUMNS", help="Copy these, such as an ID.")
+    ] = None,
+    output: Annotated[
+        Path | None, typer.Option("--output", "-o", help="The CSV file. Default: print it.")
+    ] = None,
+    *,
+    file: FileOptions,
 ) -> None:
     """Write a CSV with a `prediction` for each row of a table."""
     import polars as pl
 
-    from polysep.cli.reading import read_for
+    from polysep.cli.manner import label_texts
+    from polysep.cli.reading import reading
     from polysep.model import load
     from polysep.model.atomic import replacing
+    from polysep.tables.spellings import Names
 
+    if output == Path("-"):
+        output = None
+    if output:
+        check_output(output, model_file, data)
+        if output.suffix.lower() in _NOT_CSV:
+            raise ValueError(f"predict writes CSV, which {output} would belie: end it in .csv.")
     model = load(model_file)
-    with replacing(output) if output else nullcontext(sys.stdout.buffer) as stream:
-        for index, batch in enumerate(read_for(model, data)):
-            answers = {"prediction": model.predict(batch)}
-            if proba:
-                names = (f"probability_{label}" for label in model.classes)
-                answers.update(zip(names, model.predict_proba(batch).T, strict=True))
-            pl.DataFrame(answers).write_csv(stream, include_header=index == 0)
+    labels = pl.Series(label_texts(model))
+    names = ["prediction", *(f"probability_{label}" for label in labels if proba)]
+    with (
+        replacing(output) if output else nullcontext(sys.stdout.buffer) as stream,
+        reading(model, data, file) as reader,
+    ):
+        kept = Names(reader.source.names).require_all(keep or [], "--keep")
+        titles = [f"input_{name}" if name in names else name for name in kept] + names
+        header = _csv([pl.Series([title]) for title in titles])
+        for rows, X in reader:  # a fault in the first batch leaves nothing on standard output
+            stream.write(
+                header + _csv(reader.source.columns(rows, kept) + _answers(model, X, labels, proba))
+            )
+            header = b""
+        stream.write(header)
+        stream.flush()
+
+
+def _answers(model: "Model", X: Any, labels: "pl.Series", proba: bool) -> list["pl.Series"]:
+    import polars as pl
+
+    from polysep.model.value import softmax
+
+    if not proba:
+        return [labels.gather(model.class_indices(X))]
+    scores = model.class_scores(X)
+    chances = softmax(scores, model.temperature)
+    return [labels.gather(scores.argmax(axis=1)), *map(pl.Series, chances.T)]
+
+
+def _csv(columns: list["pl.Series"]) -> bytes:
+    import polars as pl
+
+    frame = pl.DataFrame({str(index): _inert(column) for index, column in enumerate(columns)})
+    return frame.write_csv(include_header=False).encode()
+
+
+def _inert(column: "pl.Series") -> "pl.Series":
+    """Text that a spreadsheet would run as a formula gets the apostrophe that marks text."""
+    if column.dtype.is_numeric() or column.dtype.is_nested():
+        return column
+    text = column.cast(str).alias("")
+    risky = (text.str.contains(_FORMULA) & ~text.str.contains(_HARMLESS)).fill_null(False)
+    return ("'" + text).zip_with(risky, text) if risky.any() else text

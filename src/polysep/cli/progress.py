@@ -1,25 +1,33 @@
 """A live line that shows what training is doing, on a terminal only."""
 
 import logging
-from collections.abc import Iterator
+import sys
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-
-from rich.console import Console
-from rich.text import Text
 
 
 @contextmanager
-def progress(first: str) -> Iterator[None]:
-    with Console(stderr=True).status(Text(first)) as status:
+def progress(first: str) -> Iterator[Callable[[str], None]]:
+    """Gives a function that names the current step; training's own notes appear beside it."""
+    if not sys.stderr.isatty():
+        yield lambda step: None
+        return
+    from rich.console import Console
+    from rich.progress import Progress, SpinnerColumn, TextColumn, TimeElapsedColumn
+
+    text = TextColumn("{task.description}  {task.fields[note]}", markup=False)
+    columns = SpinnerColumn(), TimeElapsedColumn(), text
+    with Progress(*columns, console=Console(stderr=True), transient=True) as display:
+        task = display.add_task(first, total=None, note="")
 
         class Relay(logging.Handler):
             def emit(self, record: logging.LogRecord) -> None:
-                status.update(Text(record.getMessage()))
+                display.update(task, note=record.getMessage())
 
         log, relay = logging.getLogger("polysep"), Relay()
         log.setLevel(logging.INFO)
         log.addHandler(relay)
         try:
-            yield
+            yield lambda step: display.update(task, description=step, note="")
         finally:
             log.removeHandler(relay)

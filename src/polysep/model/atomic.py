@@ -1,5 +1,6 @@
 """Replace a file in one step, or not at all."""
 
+import errno
 import os
 import secrets
 import shutil
@@ -17,6 +18,8 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
             yield stream
         return
     target = Path(path).resolve()
+    if target.exists() and not os.access(target, os.W_OK):  # a rename would not ask
+        raise PermissionError(errno.EACCES, os.strerror(errno.EACCES), os.fspath(path))
     draft = target.with_name(f".polysep-{secrets.token_hex(6)}.tmp")
     try:
         with open(draft, "xb") as stream:
@@ -28,7 +31,7 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
         draft.replace(target)
     except OSError as error:
         if error.filename == str(draft):
-            error.filename = os.fspath(path)
+            error.filename, error.filename2 = os.fspath(path), None
         raise
     finally:
         if draft.exists():

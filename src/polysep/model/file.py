@@ -1,6 +1,8 @@
 """The model file: versioned JSON with exact floats. Reading one never runs code."""
 
+import codecs
 import dataclasses
+import hashlib
 import json
 import math
 import os
@@ -10,13 +12,17 @@ from typing import Any, get_args, get_origin
 import numpy as np
 
 from polysep.model.atomic import replacing
-from polysep.model.encoding import Categorical, Encoding, Ignored, Numeric
+from polysep.model.encoding import Categorical, Column, Encoding, Ignored, Numeric
 from polysep.model.records import Coverage, Stage
 from polysep.model.surfaces import Highest, Sign, Surfaces, Vote, starts
-from polysep.model.value import Model
+from polysep.model.value import MAX_CLASSES, Model
 
 FORMAT, VERSION = "polysep-model", 1
 MAX_BYTES = 2**29
+MAX_DEPTH = 16  # of the lists and objects in `source`, the one part that has no fixed shape
+MAX_LABEL = 10_000  # characters; NumPy pads every class to the longest
+_CHUNK = 2**20
+_MATRICES = ("offsets", "weights")
 _COLUMNS = {"numeric": Numeric, "categorical": Categorical, "ignored": Ignored}
 _RULES = {"sign": Sign, "highest": Highest, "vote": Vote}
 
@@ -26,9 +32,11 @@ class ModelFileError(ValueError):
 
 
 def save(model: Model, path: str | os.PathLike[str]) -> None:
+    document = _document(model)
+    document["checksum"] = _checksum(document, model.surfaces)
     lines = (
         f"{json.dumps(key)}: {json.dumps(value, allow_nan=False, separators=(',', ':'))}"
-        for key, value in _document(model).items()
+        for key, value in document.items()
     )
     content = ("{\n" + ",\n".join(lines) + "\n}\n").encode()
     if len(content) > MAX_BYTES:
@@ -40,26 +48,47 @@ def save(model: Model, path: str | os.PathLike[str]) -> None:
 def load(path: str | os.PathLike[str]) -> Model:
     """Read a saved model. Raises `ModelFileError` if the file is damaged, foreign or too new."""
     with open(path, "rb") as stream:
-        if os.fstat(stream.fileno()).st_size > MAX_BYTES:
-            raise ModelFileError(f"{path} is past a model file's limit of {MAX_BYTES >> 20} MB.")
-        content = stream.read(MAX_BYTES)
+        content = bytearray(stream.read(_CHUNK))
+        if not content.removeprefix(codecs.BOM_UTF8).lstrip().startswith(b"{"):
+            raise ModelFileError(f"{path} is not a polysep model.")
+        size = os.fstat(stream.fileno()).st_size  # a pipe has none, so the loop counts too
+        while (size := max(size, len(content))) <= MAX_BYTES and (chunk := stream.read(_CHUNK)):
+            content += chunk
+    if size > MAX_BYTES:
+        raise ModelFileError(f"{path} is past a model file's limit of {MAX_BYTES >> 20} MB.")
+    if FORMAT.encode() not in content:  # spares the parsing of somebody else's large file
+        raise ModelFileError(f"{path} is not a polysep model.")
     try:
         document = json.loads(content)
     except (ValueError, RecursionError):
-        raise ModelFileError(f"{path} is not a polysep model, or is cut short.") from None
-    if not isinstance(document, dict) or document.get("format") != FORMAT:
+        raise ModelFileError(f"{path} is cut short or damaged: it is not valid JSON.") from None
+    if document.get("format") != FORMAT:
         raise ModelFileError(f"{path} is not a polysep model.")
-    if document.get("version") != VERSION:
+    if type(version := document.get("version")) is int and version > VERSION:
         raise ModelFileError(
-            f"{path} has format version {document.get('version')!r:.20}, and this release reads "
-            f"version {VERSION}: upgrade polysep."
+            f"{path} has format version {version!r:.20}, and this release reads version "
+            f"{VERSION}: upgrade polysep."
         )
     try:
-        return _model(document)
+        model = _model(document)
+        if document.pop("checksum") not in (None, _checksum(document, model.surfaces)):
+            raise ValueError(
+                "it has changed since it was saved; to keep an edit, set its checksum to null"
+            )
     except KeyError as error:
-        raise ModelFileError(f"{path} is damaged: {error} is missing or unknown.") from None
-    except (ValueError, TypeError, OverflowError) as error:
-        raise ModelFileError(f"{path} is damaged: {str(error).rstrip('.')}.") from None
+        raise ModelFileError(f"{path} is damaged: {error!s:.60} is missing or unknown.") from None
+    except (ValueError, TypeError, OverflowError, RecursionError) as error:
+        raise ModelFileError(f"{path} is damaged: {str(error).rstrip('.'):.200}.") from None
+    return model
+
+
+def _checksum(document: dict[str, Any], surfaces: Surfaces) -> str:
+    """Of the content and not its layout, so that new line ends or indentation do no harm."""
+    rest = {key: value for key, value in document.items() if key not in _MATRICES}
+    digest = hashlib.sha256(json.dumps(rest, sort_keys=True, separators=(",", ":")).encode())
+    for name in _MATRICES:
+        digest.update(getattr(surfaces, name).astype("<f8").tobytes())
+    return digest.hexdigest()
 
 
 def _document(model: Model) -> dict[str, Any]:
@@ -79,7 +108,7 @@ def _document(model: Model) -> dict[str, Any]:
         "weights": surfaces.weights.tolist(),
         "path": [dataclasses.asdict(stage) for stage in model.path],
         "coverage": model.coverage and dataclasses.asdict(model.coverage),
-        "source": dict(model.source),
+        "source": json.loads(json.dumps(_shallow(dict(model.source)))),  # as it will be read
     }
 
 
@@ -87,15 +116,19 @@ def _model(document: dict[str, Any]) -> Model:
     def read(key: str, kind: Any) -> Any:
         return _typed(document[key], kind, key)
 
+    if read("version", int) != VERSION:
+        raise ValueError("its version is unknown")
     products = read("products", tuple[tuple[int, ...], ...])
     surfaces = Surfaces(
-        _numbers(document["weights"]),
-        _numbers(document["offsets"]),
+        _numbers(read("weights", list)),
+        _numbers([read("offsets", list)])[0],
         starts(read("faces", tuple[int, ...])),
         starts(read("polyhedra", tuple[int, ...])),
         np.array(products, np.intp).reshape(len(products), 2),
     )
     columns = tuple(_untagged(entry, _COLUMNS) for entry in read("columns", tuple[dict, ...]))  # type: ignore[type-arg]
+    for column in columns:
+        _check_column(column)
     return Model(
         Encoding(columns, read("named", bool)),
         surfaces,
@@ -104,21 +137,47 @@ def _model(document: dict[str, Any]) -> Model:
         read("temperature", float),
         read("path", tuple[Stage, ...]),
         read("coverage", Coverage | None),
-        read("source", dict),
+        _shallow(read("source", dict)),
     )
 
 
 def _labels(classes: list[Any]) -> list[Any]:
     if set(map(type, classes)) not in ({str}, {int}, {float}, {bool}):
         raise ValueError("A model file's classes must be all text, all numbers or all booleans.")
+    if len(classes) > MAX_CLASSES or any(len(str(label)) > MAX_LABEL for label in classes):
+        raise ValueError(
+            f"A model file holds up to {MAX_CLASSES:,} classes of up to {MAX_LABEL:,} characters."
+        )
+    array = np.array(classes)
+    if array.tolist() != classes or (array.dtype.kind == "f" and np.isinf(array).any()):
+        raise ValueError("A class is too large, not a number, or ends in a NUL character.")
     return classes
 
 
-def _numbers(values: Any) -> Any:
-    array = np.array(values)
-    if array.dtype.kind not in "if":
-        raise TypeError("weights and offsets must be numbers")
-    return array
+def _numbers(rows: list[Any]) -> Any:
+    if not all(type(row) is list and {*map(type, row)} <= {int, float} for row in rows):
+        raise TypeError("weights and offsets must be lists of numbers")
+    if len(set(map(len, rows))) > 1:
+        raise ValueError("the rows of weights differ in length")
+    return np.array(rows, np.float64)
+
+
+def _check_column(column: Column) -> None:
+    if isinstance(column, Numeric) and not (column.low <= column.high and column.spread >= 0):
+        raise ValueError(f"column {column.name!r} has an impossible range")
+    if isinstance(column, Categorical):
+        spellings = [text for level in column.levels for text in level]
+        if not all(column.levels) or len(set(spellings)) < len(spellings):
+            raise ValueError(f"column {column.name!r} has an empty or a repeated category")
+
+
+def _shallow(value: Any, depth: int = 0) -> Any:
+    if depth > MAX_DEPTH:
+        raise ValueError(f"The model's source is nested past the limit of {MAX_DEPTH} levels.")
+    if isinstance(value, dict | list | tuple):
+        for item in value.values() if isinstance(value, dict) else value:
+            _shallow(item, depth + 1)
+    return value
 
 
 def _tagged(value: Any, kinds: dict[str, Any]) -> dict[str, Any]:
@@ -140,6 +199,6 @@ def _typed(value: Any, kind: Any, name: str) -> Any:
         return kind(*(_typed(value[f.name], f.type, f.name) for f in dataclasses.fields(kind)))
     if kind is float and type(value) in (int, float) and math.isfinite(value):
         return float(value)
-    if kind is not float and type(value) is kind:
+    if kind is not float and type(value) is kind and (kind is not int or 0 <= value < 2**53):
         return value
     raise TypeError(f"{name!r} has a value of the wrong type")

@@ -1,0 +1,137 @@
+"""What every format's reader takes and gives."""
+
+import warnings
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+Kind = Literal["number", "boolean", "date", "category"]
+
+MAX_COLUMNS = 100_000
+MAX_DENSE_CELLS = 2**28  # 2 GB: the most of a sparse table that is ever made dense
+BATCH_CELLS = 2**19  # about 10 MB of short cells, yet enough to hide the cost of a call per column
+HEAD_ROWS = 200  # the rows from which a file's format and layout are judged
+
+
+@dataclass(frozen=True)
+class Expected:
+    """What is known of a table beforehand. It decides only what the table itself leaves open."""
+
+    names: Sequence[str] = ()
+    header: bool | None = None
+    separator: str | None = None
+
+
+@dataclass(frozen=True)
+class Options:
+    """What the user has said about a file. None leaves it to the file."""
+
+    format: str | None = None
+    encoding: str | None = None
+    separator: str | None = None
+    header: bool | None = None
+    skip: Sequence[range] = ()  # line numbers, from 1
+    sheet: str | None = None
+    expected: Expected = field(default_factory=Expected)
+
+    def skips(self, line: int) -> bool:
+        return any(line in lines for lines in self.skip)
+
+
+@dataclass(frozen=True)
+class Rows:
+    """Consecutive rows: text as it was written, or values where the format has types."""
+
+    frame: pl.DataFrame
+    lines: NDArray[np.integer]  # where each row starts in the file
+    sparse: Any = None  # a CSR matrix of the columns that the frame lacks
+
+    def __len__(self) -> int:
+        return len(self.lines)
+
+    def take(self, chosen: NDArray[np.bool_]) -> "Rows":
+        sparse = None if self.sparse is None else self.sparse[chosen]
+        return Rows(self.frame.filter(pl.Series(chosen)), self.lines[chosen], sparse)
+
+
+@dataclass(frozen=True)
+class Source:
+    """An open table. A LIBSVM file names only its label and qid; `sparse` has its raw indices."""
+
+    format: str
+    names: Sequence[str]
+    batches: Iterator[Rows]
+    header: bool = True
+    separator: str | None = None
+    kinds: Mapping[str, Kind] = field(default_factory=dict)  # those that the file declares
+    sparse_names: Sequence[str] = ()
+
+    def whole(self) -> Rows:
+        """All the batches as one."""
+        batches = list(self.batches)
+        if not sum(map(len, batches)):
+            raise ValueError("there are no rows of data.")
+        frame = pl.concat([rows.frame for rows in batches])
+        lines = np.concatenate([rows.lines for rows in batches])
+        if batches[0].sparse is None:
+            return Rows(frame, lines)
+        from scipy import sparse
+
+        width = max(rows.sparse.shape[1] for rows in batches)
+        for rows in batches:
+            rows.sparse.resize(len(rows), width)
+        return Rows(frame, lines, sparse.vstack([rows.sparse for rows in batches], "csr"))
+
+    def columns(self, rows: Rows, names: Sequence[str]) -> list[pl.Series]:
+        """These columns, dense."""
+        found = {column.name: column for column in rows.frame}
+        if absent := [name for name in names if name not in found]:
+            if len(absent) * len(rows) > MAX_DENSE_CELLS:
+                raise ValueError(
+                    "a sparse table this large may hold only numbers: --ignore its other columns."
+                )
+            dense = self.matrix(rows, absent).toarray(order="F")
+            found.update({name: pl.Series(name, dense[:, j]) for j, name in enumerate(absent)})
+        return [found[name] for name in names]
+
+    def column(self, rows: Rows, name: str) -> pl.Series:
+        return self.columns(rows, [name])[0]
+
+    def matrix(self, rows: Rows, names: Sequence[str]) -> Any:
+        """These of the sparse columns, still sparse."""
+        position = {name: index for index, name in enumerate(self.sparse_names)}
+        return rows.sparse[:, [position[name] for name in names]]
+
+
+def check_width(n_columns: int) -> None:
+    """The limit leaves room for a target, a weight and a group beside the widest model."""
+    if n_columns > MAX_COLUMNS + 3:
+        raise ValueError(
+            f"there are {n_columns:,} columns, and the limit is {MAX_COLUMNS:,}: leave some out."
+        )
+
+
+def batch_rows(n_columns: int) -> int:
+    """Wide tables get more cells to a batch, or the calls per column would take all the time."""
+    n_columns = max(1, n_columns)
+    return max(BATCH_CELLS // n_columns, min(1024, 8 * BATCH_CELLS // n_columns))
+
+
+def shown(cell: object) -> str:
+    """A cell as a message quotes it: short, and with control characters escaped."""
+    text = str(cell)
+    return repr(text if len(text) <= 40 else text[:37] + "...")
+
+
+def listed(cells: Iterable[object], most: int = 6) -> str:
+    cells = list(cells)
+    rest = f" and {len(cells) - most:,} more" if len(cells) > most else ""
+    return ", ".join(map(shown, cells[:most])) + rest
+
+
+def warn(message: str) -> None:
+    warnings.warn(message, stacklevel=2)

@@ -1,0 +1,42 @@
+"""Tables whose columns come with types: Parquet files and the examples."""
+
+from collections.abc import Iterable, Iterator
+from typing import IO
+
+import numpy as np
+import polars as pl
+
+from polysep.tables.source import Rows, Source, batch_rows, check_width
+
+EXAMPLES = ("breast_cancer", "digits", "iris", "wine")
+
+
+def parquet(stream: IO[bytes]) -> Source:
+    scan = pl.scan_parquet(stream)
+    names = scan.collect_schema().names()
+    check_width(len(names))
+
+    def frames() -> Iterator[pl.DataFrame]:
+        yield from scan.collect_batches(chunk_size=batch_rows(len(names)))
+
+    # pandas saves an index that has no name as a last column, where the target is looked for.
+    columns = [name for name in names if not name.startswith("__index_level_")]
+    return Source("parquet", columns, _numbered(frames()))
+
+
+def example(name: str) -> Source:
+    if name not in EXAMPLES:
+        raise ValueError(f"there is no such example: try {', '.join(EXAMPLES)}.")
+    from sklearn import datasets
+
+    bunch = getattr(datasets, f"load_{name}")()
+    frame = pl.DataFrame(bunch.data, schema=list(map(str, bunch.feature_names)), orient="row")
+    frame = frame.with_columns(target=pl.Series(bunch.target_names[bunch.target]))
+    return Source("example", frame.columns, _numbered([frame]))
+
+
+def _numbered(frames: Iterable[pl.DataFrame]) -> Iterator[Rows]:
+    first = 1
+    for frame in frames:
+        yield Rows(frame, np.arange(first, first + frame.height))
+        first += frame.height
