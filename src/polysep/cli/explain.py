@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from polysep.cli.arguments import DataFile, ModelFile
+from polysep.cli.arguments import DataFile, FileOptions, ModelFile, with_option_groups
 
 if TYPE_CHECKING:
     from polysep.geometry import Counterfactual, Explanation
@@ -19,6 +19,7 @@ def _columns(help_text: str) -> Any:
     return typer.Option(metavar="COLUMN", help=f"With --to: {help_text} May be repeated.")
 
 
+@with_option_groups
 def explain(
     model_file: ModelFile,
     data: DataFile,
@@ -38,6 +39,8 @@ def explain(
     ] = None,
     whole: Annotated[bool, typer.Option("--whole", help="With --to: keep integers whole.")] = False,
     time_limit: Annotated[float | None, typer.Option(help="With --to: seconds to search.")] = None,
+    *,
+    file: FileOptions,
 ) -> None:
     """Say why one row gets its class, or what would give it another."""
     if to is None and (freeze or increase or decrease or bound or whole or time_limit):
@@ -46,7 +49,7 @@ def explain(
     from polysep.model import load
 
     model = load(model_file)
-    given = read_row(model, data, row)
+    given = read_row(model, data, file, row)
     lines = list(_why(geometry.explain(model, given), row, full))
     if to is not None:
         found = geometry.counterfactual(
@@ -64,12 +67,12 @@ def explain(
     print("\n".join(lines))
 
 
-def read_row(model: "Model", data: str, number: int) -> Any:
+def read_row(model: "Model", data: str, file: FileOptions, number: int) -> Any:
     """One row of a table, as a frame."""
     from polysep.cli.reading import read_for
 
     seen = 0
-    for batch in read_for(model, data):
+    for batch in read_for(model, data, file):
         if number < seen + len(batch):
             return batch[number - seen : number - seen + 1]
         seen += len(batch)

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from polysep.cli.arguments import ModelFile
+from polysep.cli.arguments import FileOptions, ModelFile, check_output, with_option_groups
 from polysep.cli.explain import read_row
 
 if TYPE_CHECKING:
@@ -21,6 +21,7 @@ class Kind(StrEnum):
     CONTRIBUTIONS = "contributions"
 
 
+@with_option_groups
 def plot(
     model_file: ModelFile,
     output: Annotated[Path, typer.Option("--output", "-o", help="A .png, .svg or .pdf to write.")],
@@ -33,12 +34,15 @@ def plot(
     row: Annotated[
         int | None, typer.Option(min=0, help="The row to explain or slice through, from 0.")
     ] = None,
+    *,
+    file: FileOptions,
 ) -> None:
     """Draw the regions over the data, the size-accuracy path, or one row's contributions."""
     if kind is Kind.CONTRIBUTIONS and row is None:
         raise ValueError("Contributions are those of one row: add --row N.")
     if row is not None and data is None:
         raise ValueError("--row needs a table to take the row from: add DATA.")
+    check_output(output, model_file, data or model_file)
     try:
         from polysep import plot as pictures
     except ModuleNotFoundError as error:
@@ -49,20 +53,20 @@ def plot(
     from polysep.model.atomic import replacing
 
     model, figure = load(model_file), Figure(SIZE, DOTS_PER_INCH, layout="constrained")
-    at = None if data is None or row is None else read_row(model, data, row)
+    at = None if data is None or row is None else read_row(model, data, file, row)
     ax = figure.add_subplot()
     if kind is Kind.PATH:
         pictures.path(model, ax=ax)
     elif kind is Kind.CONTRIBUTIONS:
         pictures.contributions(model, at, ax=ax)
     else:
-        X, y = (None, None) if data is None else _sample(model, data)
+        X, y = (None, None) if data is None else _sample(model, data, file)
         pictures.regions(model, X, y, columns=columns, at=at, ax=ax)
     with replacing(output) as stream:
         figure.savefig(stream, format=output.suffix[1:] or "png")
 
 
-def _sample(model: "Model", data: str) -> tuple[Any, Any]:
+def _sample(model: "Model", data: str, file: FileOptions) -> tuple[Any, Any]:
     """Every so-many-th row of a table of any length, with the labels if it has them."""
     import polars as pl
 
@@ -70,7 +74,7 @@ def _sample(model: "Model", data: str) -> tuple[Any, Any]:
     from polysep.plot.maps import MAX_POINTS
 
     kept, stride = None, 1
-    for batch in read_for(model, data):
+    for batch in read_for(model, data, file):
         picked = batch.gather_every(stride)
         kept = picked if kept is None else pl.concat([kept, picked], how="vertical_relaxed")
         while len(kept) > 2 * MAX_POINTS:
