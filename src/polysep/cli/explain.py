@@ -46,16 +46,18 @@ def explain(
     if to is None and (freeze or increase or decrease or bound or whole or time_limit):
         raise ValueError("Limits on the changes need a class to change to: add --to CLASS.")
     from polysep import geometry
+    from polysep.cli.manner import label_texts
     from polysep.model import load
 
     model = load(model_file)
     given = read_row(model, data, file, row)
     lines = list(_why(geometry.explain(model, given), row, full))
     if to is not None:
+        as_in_file = dict(zip(label_texts(model), model.classes.tolist(), strict=True))
         found = geometry.counterfactual(
             model,
             given,
-            to,
+            as_in_file.get(to, to),
             freeze=freeze or (),
             increase=increase or (),
             decrease=decrease or (),
