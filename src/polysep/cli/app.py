@@ -18,7 +18,7 @@ app = typer.Typer(
 )
 app.command(context_settings=OPEN_ENDED)(fit.fit)
 app.command()(predict.predict)
-app.command()(evaluate.evaluate)
+app.command(context_settings=OPEN_ENDED)(evaluate.evaluate)
 app.command()(export.export)
 app.command()(show.show)
 app.command()(explain.explain)

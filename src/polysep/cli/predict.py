@@ -96,6 +96,6 @@ def _inert(column: "pl.Series") -> "pl.Series":
     """Text that a spreadsheet would run as a formula gets the apostrophe that marks text."""
     if column.dtype.is_numeric() or column.dtype.is_nested():
         return column
-    text = column.cast(str).alias("")
+    text = column.alias("").cast(str)
     risky = (text.str.contains(_FORMULA) & ~text.str.contains(_HARMLESS)).fill_null(False)
     return ("'" + text).zip_with(risky, text) if risky.any() else text

@@ -98,4 +98,6 @@ def groups_of(
     if cells.has_nulls():
         line = rows.lines[cells.is_null().arg_true()[0]]
         raise ValueError(f"line {line} needs a group in column {shown(name)}.")
-    return unified(cells, grouped(cells, tidied)).rank("dense").to_numpy()
+    numbers = cells.cast(pl.Int64, strict=False)  # in the order that Python would give them
+    keys = unified(cells, grouped(cells, tidied)) if numbers.has_nulls() else numbers
+    return keys.rank("dense").to_numpy()

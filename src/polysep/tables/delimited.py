@@ -104,7 +104,10 @@ def _dialect(head: list[str], options: Options) -> Dialect:
     merits = [merit(dialect) for dialect in dialects]
     if max(merits) == (0, False, 0.0):
         return Dialect.of(options.expected.separator or ",", head)
-    return dialects[merits.index(max(merits))]
+    best = dialects[merits.index(max(merits))]
+    if best.separator == "\t" and max(merits)[2] < 1 == merit(spaced := Dialect.of(" ", head))[2]:
+        return spaced  # columns lined up with tabs and spaces alike
+    return best
 
 
 def _batches(lines: Iterator[str], dialect: Dialect, layout: Layout, size: int) -> Iterator[Rows]:

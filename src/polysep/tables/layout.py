@@ -157,8 +157,7 @@ class _Grid:
         cells = [cell for cell in row.values() if cell]
         if -1 in row:
             return not _is_value(cells[0] if cells else "")
-        lone = len(cells) == 1 < len(self.used) and not _is_value(cells[0])
-        return lone and (len(self.used) > 2 or bool(self.words(row)) or 1 not in row)
+        return len(cells) == 1 and self.used[-1] not in row and not _is_value(cells[0])
 
     def is_header(self, start: int, usual: bool | None) -> bool | None:
         """Whether a row names the columns; None if the signs conflict."""

@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 
 from polysep.tables import dates, numbers
-from polysep.tables.source import Kind, shown
+from polysep.tables.source import Kind, nameless, shown
 
 GAPS = frozenset(
     ["", "?", "NA", "na", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NaT", "NULL", "null", r"\N"]
@@ -30,7 +30,7 @@ class Notation:
         self, columns: Sequence[pl.Series], usual: "Notation", separator: str | None
     ) -> "Notation":
         """With what these columns show. Where they fit two readings, `usual` must decide."""
-        columns = [column for column in columns if column.dtype == pl.String]
+        columns = [nameless(column) for column in columns if column.dtype == pl.String]
         if not columns or (self.decimal and self.order):
             return self
         cells, decimal, order = pl.concat(columns, rechunk=False), self.decimal, self.order
@@ -58,18 +58,19 @@ class Notation:
         """The cells as they were written, and null at each gap."""
         if column.dtype.is_nested():
             raise ValueError(f"column {shown(column.name)} holds lists or records: --ignore it.")
+        column = nameless(column)
         if column.dtype.is_float():
             column = column.fill_nan(None).cast(pl.String).str.strip_suffix(".0")
         elif column.dtype == pl.Boolean:
             column = column.cast(pl.String).str.to_titlecase()  # as Python spells it
-        cells = column.cast(pl.String).alias("")
+        cells = column.cast(pl.String)
         return cells.set(cells.str.strip_chars().is_in(list(self.gaps)).fill_null(False), None)
 
     def values(self, column: pl.Series, kind: Kind, lines: np.ndarray) -> pl.Series:
         """A column as floats or datetimes. A cell that is neither that nor a gap is an error."""
         if kind == "date" and column.dtype in (pl.Date, pl.Datetime):
             return column.cast(pl.Datetime("us")) if column.dtype == pl.Date else column
-        values = None if kind == "date" else self._ready(column)
+        values = None if kind == "date" else self._ready(nameless(column))
         if values is None:
             cells = self.text(column).str.strip_chars()
             if kind == "boolean":

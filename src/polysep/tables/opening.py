@@ -4,6 +4,7 @@ import bz2
 import gzip
 import io
 import lzma
+import re
 import sys
 import zlib
 from collections.abc import Iterator
@@ -18,7 +19,11 @@ from polysep.tables.source import HEAD_ROWS, Options, Source
 
 MAX_LINE = 2**24  # characters
 _READ_AHEAD = 2**18
-_UNPACKERS: dict[bytes, Any] = {b"\x1f\x8b": gzip.open, b"BZh9": bz2.open, b"\xfd7zXZ": lzma.open}
+_UNPACKERS: dict[bytes, Any] = {
+    b"\x1f\x8b": gzip.open,
+    b"BZh.1AY": bz2.open,
+    b"\xfd7zXZ": lzma.open,
+}
 _WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 _TEXT_READERS = {"csv": delimited.read, "libsvm": libsvm.read, "arff": arff.read}
 
@@ -50,7 +55,7 @@ def open_table(name: str, options: Options) -> Iterator[Source]:
 def _read(stream: Any, options: Options, stack: ExitStack) -> Source:
     plain = stream
     for magic, unpack in _UNPACKERS.items():
-        if stream.peek(8).startswith(magic):
+        if re.match(magic, stream.peek(8)):
             stream = stack.enter_context(unpack(stream))
     start = b"" if options.format else stream.peek(8)
     if start.startswith(_WORKBOOKS) or (start.startswith(b"PAR1") and start[4:5] < b"\x20"):

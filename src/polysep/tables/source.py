@@ -121,6 +121,11 @@ def batch_rows(n_columns: int) -> int:
     return max(BATCH_CELLS // n_columns, min(1024, 8 * BATCH_CELLS // n_columns))
 
 
+def nameless(column: pl.Series) -> pl.Series:
+    """Polars takes a name such as `*` or `^a$` for a pattern, even that of a lone column."""
+    return column.alias("")
+
+
 def shown(cell: object) -> str:
     """A cell as a message quotes it: short, and with control characters escaped."""
     text = str(cell)

@@ -39,7 +39,7 @@ def _sheet(book: Any, name: str | None) -> Any:
     if name is not None and name not in book.sheet_names:
         raise ValueError(f"there is no sheet {shown(name)}, only {listed(book.sheet_names)}.")
     for title in book.sheet_names if name is None else [name]:
-        if (sheet := book.get_sheet_by_name(title)).height:
+        if (sheet := book.get_sheet_by_name(title, load_merged_cells=False)).height:
             if name is None and len(book.sheet_names) > 1:
                 warn(f"Reading sheet {shown(title)} of {listed(book.sheet_names)}: see --sheet.")
             return sheet

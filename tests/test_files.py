@@ -1,0 +1,268 @@
+"""A table saved in any usual way reads as the clean one, or stops with the cause and the remedy."""
+
+import bz2
+import csv
+import datetime as dt
+import gzip
+import lzma
+import unicodedata
+
+import polars as pl
+import pytest
+from polars.testing import assert_frame_equal
+
+from polysep.cli.arguments import ColumnOptions, FileOptions
+from polysep.cli.lesson import read_lesson
+from polysep.tables import delimited
+from tests.command import as_csv, sample_rows, write
+
+ROWS = sample_rows()
+CLEAN = as_csv(ROWS)
+pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
+
+
+@pytest.fixture
+def read(tmp_path):
+    def read(content, columns=None, **file):
+        path = write(tmp_path / "a [1] *.data", content)
+        return read_lesson(str(path), ColumnOptions(**columns or {}), FileOptions(**file))
+
+    return read
+
+
+def changed(separator=",", **changes):
+    """The sample, with a function applied to the cells of each named column."""
+    header, *body = ROWS
+    body = [
+        [
+            changes.get(name, str)(cell) if cell else ""
+            for name, cell in zip(header, row, strict=True)
+        ]
+        for row in body
+    ]
+    return as_csv([header, *body], separator)
+
+
+def dated(pattern):
+    return changed(joined=lambda cell: dt.date.fromisoformat(cell).strftime(pattern))
+
+
+def with_cell(line, column, cell):
+    rows = [list(row) for row in ROWS]
+    rows[line - 1][ROWS[0].index(column)] = cell
+    return as_csv(rows)
+
+
+def comma(cell):
+    return cell.replace(".", ",")
+
+
+SAME = {
+    "clean": CLEAN,
+    "tabs": as_csv(ROWS, "\t"),
+    "bars": as_csv(ROWS, "|"),
+    "spaces": as_csv([[cell or "?" for cell in row] for row in ROWS], " "),
+    "decimal commas": changed(";", rate=comma),
+    "quoted decimal commas": changed(rate=comma),
+    "thousands commas": changed(income=lambda cell: f"{int(cell):,}"),
+    "thousands points": changed(";", rate=comma, income=lambda c: f"{int(c):,}".replace(",", ".")),
+    "thousands spaces": changed(income=lambda cell: f"{int(cell):,}".replace(",", "\xa0")),
+    "currency": changed(income=lambda cell: f"${int(cell):,}.00"),
+    "brackets": changed(rate=lambda cell: f"({cell[1:]})" if "-" in cell else cell),
+    "minus sign": changed(rate=lambda cell: cell.replace("-", "\u2212")),
+    "exponents": changed(rate=lambda cell: f"{float(cell):E}"),
+    "BOM and CRLF": "\ufeff" + CLEAN.replace("\n", "\r\n"),
+    "CR": CLEAN.replace("\n", "\r"),
+    "no last line end": CLEAN.rstrip(),
+    "blank rows": "\n" + CLEAN.replace("\n", "\n \n", 3) + ",,,,,\n\n",
+    "title": "Members, by city\n\n" + CLEAN,
+    "padded title": "Members,,,,,\nExported,2024-05-01,,,,\n,,,,,\n" + CLEAN,
+    "group names": "who,,money,,,\n" + CLEAN,
+    "separator line": "sep=;\n" + as_csv(ROWS, ";"),
+    "trailing separators": CLEAN.replace("\n", ",\n"),
+    "padding": CLEAN.replace(",", " , "),
+    "quotes": as_csv(ROWS, quoting=csv.QUOTE_ALL),
+    "padded quotes": as_csv(ROWS, quoting=csv.QUOTE_ALL).replace(",", " , "),
+    "loose accents": unicodedata.normalize("NFD", CLEAN),
+    "letter case": changed(member=str.upper).replace("Oslo", "OSLO", 2),
+    **{f"gap {gap}": with_cell(6, "income", gap) for gap in ("?", "NA", " n/a", "NaN", "NULL")},
+    **{
+        f"dates {pattern}": dated(pattern)
+        for pattern in (
+            *("%d/%m/%Y", "%m/%d/%y", "%d.%m.%Y", "%Y/%m/%d", "%d %b %Y", "%B %d, %Y", "%d-%b-%y"),
+            *("%Y-%m-%dT02:00:00+02:00", "%m/%d/%Y 12:00 AM", "%Y-%m-%d 00:00:00.000 UTC"),
+        )
+    },
+    "gzip": gzip.compress(CLEAN.encode()),
+    "bzip2": bz2.compress(CLEAN.encode(), 1),
+    "xz": lzma.compress(CLEAN.encode()),
+}
+
+
+def assert_is_sample(lesson):
+    city, joined, income, rate, member, label = zip(*ROWS[1:], strict=True)
+    expected = {
+        "city": pl.Series(city, dtype=pl.Categorical),
+        "joined": list(map(dt.datetime.fromisoformat, joined)),
+        "income": [float(cell) if cell else None for cell in income],
+        "rate": list(map(float, rate)),
+        "member": [float(cell == "true") for cell in member],
+    }
+    found = lesson.X.fill_nan(None)
+    assert_frame_equal(found, pl.DataFrame(expected), check_exact=True, categorical_as_str=True)
+    assert lesson.y.tolist() == list(label)
+
+
+@pytest.mark.parametrize("name", SAME)
+def test_reads_as_the_clean_file(read, name):
+    assert_is_sample(read(SAME[name]))
+
+
+@pytest.mark.parametrize("name", ["clean", "quotes", "blank rows", "decimal commas"])
+def test_batches_join_up(read, monkeypatch, name):
+    monkeypatch.setattr(delimited, "batch_rows", lambda width: 3)
+    assert_is_sample(read(SAME[name]))
+
+
+def test_a_line_break_in_a_cell_may_cross_batches(read, monkeypatch):
+    monkeypatch.setattr(delimited, "batch_rows", lambda width: 2)
+    text = 'note,x,y\na,1,p\n"b\n\nc",2,q\nd,3,p\ne,4,q\n'
+    assert read(text).X["note"].to_list() == ["a", "b\n\nc", "d", "e"]
+    with pytest.raises(ValueError, match="line 8 has 'x'"):
+        read(text + "f,x,p\n")
+
+
+SETTLED = {
+    "latin": (CLEAN.encode("cp1252"), "not UTF-8.*--encoding", {"encoding": "cp1252"}),
+    "utf-16": (CLEAN.encode("utf-16"), "not UTF-8.*--encoding", {"encoding": "utf-16"}),
+    "word": (
+        with_cell(6, "income", "lost"),
+        "column 'income'.*line 6 has 'lost'.*--gap 'lost'",
+        {"gap": ["lost"]},
+    ),
+    "units": (CLEAN.replace("\n", "\n-,day,EUR,%,-,-\n", 1), "line 2.*--skip 2", {"skip": ["2"]}),
+    "totals": (CLEAN + "Total,,99,1.5,,good\n", "line 42.*totals.*--skip 42", {"skip": ["42"]}),
+    "short row": (CLEAN + "Oslo,good\n", "line 42 has 2 cell.*--skip 42", {"skip": ["42-43"]}),
+    "long row": (CLEAN + ",".join([*ROWS[1], "7"]), "line 42 has 7 cell", {"skip": ["42,50"]}),
+    "header again": (CLEAN + ",".join(ROWS[0]), "line 42 has 'joined'", {"skip": ["42"]}),
+    "odd separator": (as_csv(ROWS, "~"), "--separator", {"separator": "~"}),
+}
+
+
+@pytest.mark.parametrize("name", SETTLED)
+def test_a_refusal_names_the_option_that_settles_it(read, name):
+    content, message, option = SETTLED[name]
+    with pytest.raises(ValueError, match=message):
+        read(content)
+    assert_is_sample(read(content, **option))
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("", "no rows"),
+        ("a,b\n", "no rows"),
+        (with_cell(2, "rate", "about 3"), "column 'rate'.*line 2 has 'about 3'"),
+        (with_cell(9, "rate", "1,5"), "column 'rate'.*line 9 has '1,5'"),
+        (with_cell(9, "joined", "2024-02-30"), "column 'joined'.*line 9 has '2024-02-30'"),
+        ("d,y\n13/01/2024,a\n14/01/2024,b\n01/15/2024,a\n", "line 4 has '01/15/2024'"),
+        ("price,y\n$1,a\n$2,b\n$3,a\n€4,b\n", "line 5 has '€4'"),
+        (CLEAN.replace(",bad\n", ',"bad\n', 1), "opens a quote"),
+        (CLEAN.replace(",bad\n", ',"bad\n', 2), "opens a quote"),
+        (gzip.compress(CLEAN.encode())[:-20], "cut short"),
+        (b"PK\x03\x04 and no more", "not a workbook"),
+        (b"PAR1\x15\x04 and no more", "cannot be read"),
+        ('{"a": 1, "b": 2}\n', "JSON"),
+    ],
+    ids=lambda value: str(value)[-20:],
+)
+def test_faults_are_named(read, content, message):
+    with pytest.raises(ValueError, match=message):
+        read(content)
+
+
+def test_day_and_month_are_never_guessed(read):
+    text = "day,y\n01/02/2024,a\n03/04/2024,b\n"
+    with pytest.raises(ValueError, match="--dates day-first or --dates month-first"):
+        read(text)
+    assert read(text, dates="day-first").X["day"][0] == dt.datetime(2024, 2, 1)
+    assert read(text, dates="month-first").X["day"][0] == dt.datetime(2024, 1, 2)
+
+
+@pytest.mark.parametrize(
+    ("text", "point", "comma"),
+    [("x;y\n1.234;a\n5.678;b\n", 1.234, 1234), ('x,y\n"1,234",a\n7,b\n', 1234, 1.234)],
+)
+def test_a_mark_before_three_digits_is_never_guessed(read, text, point, comma):
+    with pytest.raises(ValueError, match="--decimal point or --decimal comma"):
+        read(text)
+    assert read(text, decimal="point").X["x"][0] == point
+    assert read(text, decimal="comma").X["x"][0] == comma
+
+
+@pytest.mark.parametrize(
+    ("top", "body", "names"),
+    [
+        ("5.1,3.5,a", "4.9,3.0,a\n6.3,3.3,b\n5.8,2.7,b", None),
+        ("1,2,0", "4,3,1\n6,3,0\n5,2,1", None),
+        ("?,?,0", "4,3,1\n6,3,0\n5,2,1", None),
+        (",,a", "4,3,a\n6,3,b\n5,2,b", None),
+        ("red,big,a", "red,small,b\nblue,big,a\nblue,small,b", None),
+        ("1,5;2,5;a", "3,5;4,5;a\n5,5;1,5;b\n2,5;2,5;b", None),
+        ("  1.5   2\ta", " 3.5   4\ta\n 15.5  1\tb\n2.5 2 b", None),
+        ("colour,size,y", "red,small,b\nblue,big,a\nblue,small,b", ["colour", "size"]),
+        ("0,1,2", "4,3,1\n6,3,0\n5,2,1", ["0", "1"]),
+        ("0,1,2,3,y", "4,3,1,1,0\n6,3,0,2,1\n5,2,1,3,1", ["0", "1", "2", "3"]),
+        ("400.5,401,kind", "4,3,a\n6,3,b\n5,2,a\n1,1,b", ["400.5", "401"]),
+        (",a,a,y", "0,4,3,p\n1,6,3,q", ["x0", "a", "a.1"]),
+        ("^a$,*,y", "1,4,p\n2,6,q", ["^a$", "*"]),
+    ],
+)
+def test_the_first_row_is_never_lost(read, top, body, names):
+    lesson = read(f"{top}\n{body}\n")
+    assert lesson.X.columns == (names or ["x0", "x1"])
+    assert len(lesson.y) == len(body.splitlines()) + (names is None)
+
+
+def test_a_doubtful_first_row_is_asked_about(read):
+    text = "9,3,c\n4,3,a\n6,3,b\n5,2,a\n1,1,b\n"
+    with pytest.raises(ValueError, match="line 1 .* --header or --no-header"):
+        read(text)
+    assert [len(read(text, header=header).y) for header in (True, False)] == [4, 5]
+
+
+def test_codes_with_words_become_categories_aloud(read):
+    text = "doors,y\n" + "2,a\n3,b\n4,a\n5more,b\n" * 10
+    with pytest.warns(UserWarning, match="'doors' is read as categories.*'5more'"):
+        assert read(text).X["doors"].dtype == pl.Categorical
+
+
+def test_many_gaps_of_one_spelling_do_not_make_categories(read):
+    text = "x,y\n" + "".join(f"{n}.5,a\nunknown,b\nunknown,b\n" for n in range(20))
+    with pytest.raises(ValueError, match="line 3 has 'unknown'"):
+        read(text)
+
+
+def test_types_and_gaps_can_be_forced(read):
+    text = "zip,land,x,y\n01234,NA,-999.0,a\n1234,DE,12%,b\n"
+    lesson = read(text, {"type": ["zip=category"]}, gap=["-999"], not_gap=["NA"])
+    assert lesson.X.rows() == [("01234", "NA", None), ("1234", "DE", 0.12)]
+
+
+@pytest.mark.parametrize(
+    ("cells", "classes", "spellings"),
+    [
+        ("+1|-1|1.0|+1", [1, -1, 1, 1], {1: "+1", -1: "-1"}),
+        ("TRUE|FALSE|true|TRUE", [True, False, True, True], {True: "TRUE", False: "FALSE"}),
+        ("07|7|07|7", ["07", "7", "07", "7"], {"07": "07", "7": "7"}),
+        ("é| é|e\u0301|x", ["é", "é", "é", "x"], {"é": "é", "x": "x"}),
+    ],
+)
+def test_labels_keep_their_spelling(read, cells, classes, spellings):
+    lesson = read("x,y\n" + "".join(f"1,{cell}\n" for cell in cells.split("|")))
+    assert (lesson.y.tolist(), lesson.labels) == (classes, spellings)
+
+
+def test_labels_that_differ_in_case_stay_distinct_aloud(read):
+    with pytest.warns(UserWarning, match="'Yes', 'yes' differ only in case"):
+        assert read("x,y\n1,Yes\n2,yes\n3,no\n").y.tolist() == ["Yes", "yes", "no"]
