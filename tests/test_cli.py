@@ -168,6 +168,21 @@ def test_predict_streams_in_order_and_a_late_fault_keeps_the_old_file(model, tab
     pd.testing.assert_frame_equal(pd.read_csv("out.csv"), expected)
 
 
+def test_batches_can_keep_their_labels(model, table):
+    (batch,) = read_for(load(model), str(table(with_cell(2, "label", "odd"))), labels=True)
+    assert batch["label"].to_list() == [None, *Y[1:]]
+    (batch,) = read_for(load(model), str(table(X.to_csv(index=False))), labels=True)
+    assert batch.columns == list(X)
+
+
+@pytest.mark.parametrize("labels", [("TRUE", "FALSE"), ("+1", "-1"), ("2.0", "40.0"), ("é", "07")])
+def test_labels_come_back_as_given(table, labels):
+    path = table("x,y\n" + "1,{}\n9,{}\n".format(*labels) * 6)
+    assert not fit(path).error
+    assert run("predict", "model.json", path).out.split()[1:] == [*labels] * 6
+    assert json.loads(run("evaluate", "model.json", path, "--json").out)["accuracy"] == 1
+
+
 def test_predict_reads_a_doubtful_file_as_training_did(table):
     train = dated("%d/%m/%Y").replace(",", ";").replace(".", ",").replace(";;", ";lost;")
     assert not fit(table(train.encode("cp1252")), "--gap", "lost", "--encoding", "cp1252").error

@@ -5,7 +5,9 @@ import csv
 import datetime as dt
 import gzip
 import lzma
+import tempfile
 import unicodedata
+from pathlib import Path
 
 import polars as pl
 import pytest
@@ -21,13 +23,10 @@ CLEAN = as_csv(ROWS)
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 
 
-@pytest.fixture
-def read(tmp_path):
-    def read(content, columns=None, **file):
-        path = write(tmp_path / "a [1] *.data", content)
+def read(content, columns=None, **file):
+    with tempfile.TemporaryDirectory() as folder:
+        path = write(Path(folder, "a [1].data"), content)
         return read_lesson(str(path), ColumnOptions(**columns or {}), FileOptions(**file))
-
-    return read
 
 
 def changed(separator=",", **changes):
@@ -114,17 +113,17 @@ def assert_is_sample(lesson):
 
 
 @pytest.mark.parametrize("name", SAME)
-def test_reads_as_the_clean_file(read, name):
+def test_reads_as_the_clean_file(name):
     assert_is_sample(read(SAME[name]))
 
 
 @pytest.mark.parametrize("name", ["clean", "quotes", "blank rows", "decimal commas"])
-def test_batches_join_up(read, monkeypatch, name):
+def test_batches_join_up(monkeypatch, name):
     monkeypatch.setattr(delimited, "batch_rows", lambda width: 3)
     assert_is_sample(read(SAME[name]))
 
 
-def test_a_line_break_in_a_cell_may_cross_batches(read, monkeypatch):
+def test_a_line_break_in_a_cell_may_cross_batches(monkeypatch):
     monkeypatch.setattr(delimited, "batch_rows", lambda width: 2)
     text = 'note,x,y\na,1,p\n"b\n\nc",2,q\nd,3,p\ne,4,q\n'
     assert read(text).X["note"].to_list() == ["a", "b\n\nc", "d", "e"]
@@ -150,7 +149,7 @@ SETTLED = {
 
 
 @pytest.mark.parametrize("name", SETTLED)
-def test_a_refusal_names_the_option_that_settles_it(read, name):
+def test_a_refusal_names_the_option_that_settles_it(name):
     content, message, option = SETTLED[name]
     with pytest.raises(ValueError, match=message):
         read(content)
@@ -176,12 +175,12 @@ def test_a_refusal_names_the_option_that_settles_it(read, name):
     ],
     ids=lambda value: str(value)[-20:],
 )
-def test_faults_are_named(read, content, message):
+def test_faults_are_named(content, message):
     with pytest.raises(ValueError, match=message):
         read(content)
 
 
-def test_day_and_month_are_never_guessed(read):
+def test_day_and_month_are_never_guessed():
     text = "day,y\n01/02/2024,a\n03/04/2024,b\n"
     with pytest.raises(ValueError, match="--dates day-first or --dates month-first"):
         read(text)
@@ -193,7 +192,7 @@ def test_day_and_month_are_never_guessed(read):
     ("text", "point", "comma"),
     [("x;y\n1.234;a\n5.678;b\n", 1.234, 1234), ('x,y\n"1,234",a\n7,b\n', 1234, 1.234)],
 )
-def test_a_mark_before_three_digits_is_never_guessed(read, text, point, comma):
+def test_a_mark_before_three_digits_is_never_guessed(text, point, comma):
     with pytest.raises(ValueError, match="--decimal point or --decimal comma"):
         read(text)
     assert read(text, decimal="point").X["x"][0] == point
@@ -218,32 +217,32 @@ def test_a_mark_before_three_digits_is_never_guessed(read, text, point, comma):
         ("^a$,*,y", "1,4,p\n2,6,q", ["^a$", "*"]),
     ],
 )
-def test_the_first_row_is_never_lost(read, top, body, names):
+def test_the_first_row_is_never_lost(top, body, names):
     lesson = read(f"{top}\n{body}\n")
     assert lesson.X.columns == (names or ["x0", "x1"])
     assert len(lesson.y) == len(body.splitlines()) + (names is None)
 
 
-def test_a_doubtful_first_row_is_asked_about(read):
+def test_a_doubtful_first_row_is_asked_about():
     text = "9,3,c\n4,3,a\n6,3,b\n5,2,a\n1,1,b\n"
-    with pytest.raises(ValueError, match="line 1 .* --header or --no-header"):
+    with pytest.raises(ValueError, match=r"line 1 .* --header or --no-header"):
         read(text)
     assert [len(read(text, header=header).y) for header in (True, False)] == [4, 5]
 
 
-def test_codes_with_words_become_categories_aloud(read):
+def test_codes_with_words_become_categories_aloud():
     text = "doors,y\n" + "2,a\n3,b\n4,a\n5more,b\n" * 10
-    with pytest.warns(UserWarning, match="'doors' is read as categories.*'5more'"):
+    with pytest.warns(UserWarning, match=r"'doors' is read as categories.*'5more'"):
         assert read(text).X["doors"].dtype == pl.Categorical
 
 
-def test_many_gaps_of_one_spelling_do_not_make_categories(read):
+def test_many_gaps_of_one_spelling_do_not_make_categories():
     text = "x,y\n" + "".join(f"{n}.5,a\nunknown,b\nunknown,b\n" for n in range(20))
     with pytest.raises(ValueError, match="line 3 has 'unknown'"):
         read(text)
 
 
-def test_types_and_gaps_can_be_forced(read):
+def test_types_and_gaps_can_be_forced():
     text = "zip,land,x,y\n01234,NA,-999.0,a\n1234,DE,12%,b\n"
     lesson = read(text, {"type": ["zip=category"]}, gap=["-999"], not_gap=["NA"])
     assert lesson.X.rows() == [("01234", "NA", None), ("1234", "DE", 0.12)]
@@ -258,11 +257,11 @@ def test_types_and_gaps_can_be_forced(read):
         ("é| é|e\u0301|x", ["é", "é", "é", "x"], {"é": "é", "x": "x"}),
     ],
 )
-def test_labels_keep_their_spelling(read, cells, classes, spellings):
+def test_labels_keep_their_spelling(cells, classes, spellings):
     lesson = read("x,y\n" + "".join(f"1,{cell}\n" for cell in cells.split("|")))
     assert (lesson.y.tolist(), lesson.labels) == (classes, spellings)
 
 
-def test_labels_that_differ_in_case_stay_distinct_aloud(read):
+def test_labels_that_differ_in_case_stay_distinct_aloud():
     with pytest.warns(UserWarning, match="'Yes', 'yes' differ only in case"):
         assert read("x,y\n1,Yes\n2,yes\n3,no\n").y.tolist() == ["Yes", "yes", "no"]

@@ -14,7 +14,7 @@ from sklearn.datasets import dump_svmlight_file
 
 from polysep import load
 from tests.command import QUICK, run, write
-from tests.test_files import CLEAN, ROWS, assert_is_sample, read  # noqa: F401
+from tests.test_files import CLEAN, ROWS, assert_is_sample, read
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 
@@ -33,12 +33,12 @@ def workbook(**sheets):
     return content.getvalue()
 
 
-def test_parquet_with_a_pandas_index(read):
+def test_parquet_with_a_pandas_index():
     frame = sample_frame().set_axis(np.random.default_rng(0).permutation(len(ROWS) - 1))
     assert_is_sample(read(frame.to_parquet()))
 
 
-def test_parquet_keeps_its_types(read):
+def test_parquet_keeps_its_types():
     content = io.BytesIO()
     columns = {
         "code": ["01", "1"],
@@ -48,18 +48,18 @@ def test_parquet_keeps_its_types(read):
         "y": ["1", "2"],
     }
     pl.DataFrame(columns).write_parquet(content)
-    with pytest.raises(ValueError, match="'tags' holds lists.*--ignore"):
+    with pytest.raises(ValueError, match=r"'tags' holds lists.*--ignore"):
         read(content.getvalue())
     lesson = read(content.getvalue(), {"ignore": ["tags"]})
     assert lesson.X.rows() == [("01", 1.25, 60.0), ("1", None, 0.0)]
     assert lesson.y.tolist() == ["1", "2"]
 
 
-def test_a_workbook_with_a_title_and_another_sheet(read):
+def test_a_workbook_with_a_title_and_another_sheet():
     body = sample_frame().astype(object).where(pd.notna, None).to_numpy().tolist()
     tiny = [["x", "y"], [1.2345678901234e-12, 1], ["lost", 2], [3, 1]]
     content = workbook(empty=[], members=[["Members"], [], ROWS[0], *body], tiny=tiny)
-    with pytest.warns(UserWarning, match="sheet 'members'.*--sheet"):
+    with pytest.warns(UserWarning, match=r"sheet 'members'.*--sheet"):
         assert_is_sample(read(content))
     with pytest.raises(ValueError, match="line 5 has 'lost'"):
         read(content, sheet="tiny")
@@ -68,7 +68,7 @@ def test_a_workbook_with_a_title_and_another_sheet(read):
 
 
 @pytest.mark.parametrize("zero_based", [True, False])
-def test_libsvm_as_scikit_learn_writes_it(read, zero_based):
+def test_libsvm_as_scikit_learn_writes_it(zero_based):
     rng, content = np.random.default_rng(0), io.BytesIO()
     X, y = rng.normal(size=(300, 6)).round(6) * (rng.random((300, 6)) < 0.3), np.arange(300) % 3
     queries = np.arange(300) // 10
@@ -80,7 +80,7 @@ def test_libsvm_as_scikit_learn_writes_it(read, zero_based):
     assert lesson.manner.index_base == (not zero_based)
 
 
-def test_libsvm_as_people_type_it(read):
+def test_libsvm_as_people_type_it():
     lesson = read("\ufeff+1 2:0.5\t1:1e1 # a: b\r\n\r\n-1\r\n1.0  3:+2 \r\n")
     assert lesson.X.toarray().tolist() == [[10, 0.5, 0], [0, 0, 0], [0, 0, 2]]
     assert lesson.y.tolist() == [1, -1, 1]
@@ -97,7 +97,7 @@ def test_libsvm_as_people_type_it(read):
         ("1 4000000000:1", "limit is 100,000"),
     ],
 )
-def test_libsvm_faults(read, line, message):
+def test_libsvm_faults(line, message):
     with pytest.raises(ValueError, match=message):
         read(f"1 1:1\n2 2:1\n1 3:1\n{line}\n")
 
@@ -134,7 +134,7 @@ ARFF = """% a comment
         "{2 2024-01-02}\n{0 2.5, 1 'light rain', 2 ?, 3 2}\n{0 ?, 1 ?, 2 2024-03-04, 3 2}\n",
     ],
 )
-def test_arff(read, body):
+def test_arff(body):
     lesson = read(ARFF + body)
     assert lesson.X.fill_nan(None).to_dict(as_series=False) == {
         "wind speed": [0, 2.5, None],

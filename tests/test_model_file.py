@@ -45,7 +45,7 @@ def test_layout_does_not_matter_but_an_edit_does(path):
     write(path, "\ufeff" + json.dumps(content, indent=2, sort_keys=True).replace("\n", "\r\n"))
     assert load(path).n_planes == len(content["offsets"])
     content["weights"][0][0] = 0.125
-    with pytest.raises(ModelFileError, match="changed since it was saved.*checksum"):
+    with pytest.raises(ModelFileError, match=r"changed since it was saved.*checksum"):
         load(write(path, json.dumps(content)))
     edited = load(write(path, json.dumps({**content, "checksum": None})))
     assert edited.surfaces.weights[0, 0] == 0.125

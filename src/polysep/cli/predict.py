@@ -14,6 +14,7 @@ from polysep.cli.arguments import (
     check_output,
     with_option_groups,
 )
+from polysep.cli.startup import quick_imports
 
 if TYPE_CHECKING:
     import polars as pl
@@ -40,13 +41,14 @@ def predict(
     file: FileOptions,
 ) -> None:
     """Write a CSV with a `prediction` for each row of a table."""
-    import polars as pl
+    with quick_imports():
+        import polars as pl
 
-    from polysep.cli.manner import label_texts
-    from polysep.cli.reading import reading
-    from polysep.model import load
-    from polysep.model.atomic import replacing
-    from polysep.tables.spellings import Names
+        from polysep.cli.manner import label_texts
+        from polysep.cli.reading import reading
+        from polysep.model import load
+        from polysep.model.atomic import replacing
+        from polysep.tables.spellings import Names
 
     if output == Path("-"):
         output = None

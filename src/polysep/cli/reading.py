@@ -8,10 +8,11 @@ import numpy as np
 import polars as pl
 
 from polysep.cli.arguments import FileOptions
-from polysep.cli.manner import Manner
+from polysep.cli.manner import Manner, label_texts
 from polysep.model import Categorical, Ignored, Model, Numeric
 from polysep.model.table import as_table
 from polysep.tables import Kind, Notation, Rows, Source, open_table
+from polysep.tables.labels import places_of
 from polysep.tables.layout import totals_column
 from polysep.tables.libsvm import LABEL
 from polysep.tables.source import listed, shown, warn
@@ -20,16 +21,32 @@ from polysep.tables.spellings import Names, folded
 AS_IT_IS = FileOptions()
 
 
-def read_for(model: Model, data: str, file: FileOptions = AS_IT_IS) -> Iterator[pl.DataFrame]:
-    """Batches of a table's rows, in order, each ready for `model.predict`."""
+def read_for(
+    model: Model, data: str, file: FileOptions = AS_IT_IS, labels: bool = False
+) -> Iterator[pl.DataFrame]:
+    """Batches of a table's rows, in order, each ready for `model.predict`.
+
+    With `labels`, a table that has the training file's target keeps it as a last column: each
+    row's class, or null where its label is none of the model's.
+    """
     names = list(model.encoding.names)
     with reading(model, data, file) as reader:
-        for _, X in reader:
-            if isinstance(X, pl.DataFrame):
-                yield X
-            else:
-                for _, block in as_table(X).blocks():
-                    yield pl.DataFrame(block.matrix(), names, orient="row")
+        target = reader.manner.target if labels else None
+        column = target and reader.find(target)
+        for rows, X in reader:
+            for part, block in as_table(X).blocks():
+                dense = isinstance(X, pl.DataFrame)
+                frame = X[part] if dense else pl.DataFrame(block.matrix(), names, orient="row")
+                if target and column:
+                    cells = reader.notation.text(reader.source.column(rows, column)[part])
+                    frame = frame.with_columns(_classes(model, cells).alias(target))
+                yield frame
+
+
+def _classes(model: Model, cells: pl.Series) -> pl.Series:
+    classes = model.classes.tolist()
+    places = places_of(cells.fill_null(""), classes, list(label_texts(model)))
+    return pl.Series([*classes, None]).gather(np.minimum(places, len(classes)))
 
 
 @contextmanager
