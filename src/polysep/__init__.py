@@ -4,6 +4,8 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from polysep.estimators.convex import LinearClassifier as LinearClassifier
+    from polysep.estimators.convex import QuadraticClassifier as QuadraticClassifier
     from polysep.estimators.maxmin import MaxMinClassifier as MaxMinClassifier
     from polysep.model import Model as Model
     from polysep.model import ModelFileError as ModelFileError
@@ -11,9 +13,11 @@ if TYPE_CHECKING:
 
 # Names load on first use, so that reading a model never waits for scikit-learn.
 _HOMES = {
+    "LinearClassifier": "estimators.convex",
     "MaxMinClassifier": "estimators.maxmin",
     "Model": "model",
     "ModelFileError": "model",
+    "QuadraticClassifier": "estimators.convex",
     "load": "model",
 }
 __all__ = list(_HOMES)

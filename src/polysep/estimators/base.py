@@ -3,6 +3,7 @@
 import numbers
 import warnings
 from abc import ABC, abstractmethod
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -18,11 +19,13 @@ from polysep.training.columns import UNIQUE
 from polysep.training.coverage import with_coverage
 from polysep.training.crew import Crew, serial_blas
 from polysep.training.data import Data, prepare
+from polysep.training.features import best_columns
 
 
 class BoundaryClassifier(ClassifierMixin, BaseEstimator, ABC):
     """A subclass has the parameters below, and says how encoded rows become a model."""
 
+    max_features: int | None
     class_weight: Any
     time_limit: float | None
     n_jobs: int | None
@@ -34,6 +37,7 @@ class BoundaryClassifier(ClassifierMixin, BaseEstimator, ABC):
         """The model for these rows, with its temperature and path."""
 
     def _check_parameters(self) -> None:
+        self._require("max_features", "a positive whole number or None", count_or_none)
         self._require("time_limit", "a positive number of seconds or None", positive_or_none)
         self._require(
             "n_jobs",
@@ -65,8 +69,10 @@ class BoundaryClassifier(ClassifierMixin, BaseEstimator, ABC):
         table = as_table(X)
         data = prepare(*labelled(table, y, sample_weight, groups, self.class_weight), rng)
         _warn_of_identifiers(data)
+        train = partial(self._train, crew=crew, rng=rng)
         with serial_blas():
-            model = with_coverage(self._train(data, crew, rng), data.sample)
+            data = best_columns(train, data, self.max_features, crew, rng)
+            model = with_coverage(train(data), data.sample)
         self.model_, self.classes_, self.path_ = model, model.classes, model.path
         self.n_features_in_ = table.shape[1]
         self.__dict__.pop("feature_names_in_", None)

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from polysep.model import Encoding
+from polysep.model import Encoding, Ignored
 from polysep.model.kernels import Floats, Indices
 from polysep.model.table import Table
 from polysep.training.columns import Extent, draft_encoding, fit_encoding
@@ -79,6 +79,19 @@ class Data:
         for block in self.source.blocks(self.encoding.width):
             rows = block.rows(self.encoding.transform)
             yield replace(rows, weights=rows.weights * self.class_weights[rows.labels])
+
+    def keeping(self, columns: Indices, reason: str) -> "Data":
+        """With only the raw columns at these positions in use; the others are ignored."""
+        wanted = set(columns.tolist())
+        kept = tuple(
+            column
+            if index in wanted or isinstance(column, Ignored)
+            else Ignored(column.name, reason)
+            for index, column in enumerate(self.encoding.columns)
+        )
+        X = self.sample.X.compress(np.isin(self.encoding.recipe[:, 0], columns), axis=1)
+        encoding = replace(self.encoding, columns=kept)
+        return replace(self, encoding=encoding, sample=replace(self.sample, X=X))
 
 
 def prepare(

@@ -1,0 +1,1 @@
+"""Hyperplanes and quadrics, by problem (5) of the ACCPM paper."""

@@ -1,0 +1,67 @@
+"""Problem (5) by h-ACCPM: one call of the oracle, and so one pass over the rows, per cut."""
+
+from collections.abc import Callable
+
+import numpy as np
+from scipy.linalg import lapack
+
+from polysep.model.kernels import Floats
+from polysep.optimize import Status, accpm
+from polysep.training.convex.newton import cholesky
+from polysep.training.convex.problem import Effort, Sides, Solution
+from polysep.training.convex.terms import Terms
+
+WHITENED_TERMS = 512  # up to here the terms are decorrelated, which saves most cuts; then scaled
+WHITENED_CELLS = 2**21  # of the rows' terms, from which their correlations are estimated
+RIDGE = 1e-8  # stands in for the spread of collinear terms
+MAGNIFIED = 1e6  # accpm's gap is relative only above 1, and problem (5) starts at 1 and falls
+LARGE_BUDGET = 2000  # cuts, by default, past WHITENED_TERMS: each is then slow, and gains little
+
+
+def minimise(
+    oracle: Callable[[Floats], Floats],
+    start: Floats,
+    metric: Floats,
+    alpha: float,
+    effort: Effort,
+    fewest_errors: bool = False,
+) -> Solution:
+    """The best point, or as in the paper's section 4.1 the query that misclassified least.
+
+    The search runs over v, where the point is start + metric v; a vector is a diagonal metric.
+    """
+    apply = np.multiply if metric.ndim == 1 else np.matmul
+    best, least = start, (np.inf, np.inf)
+
+    def objective(v: Floats) -> tuple[float, Floats]:
+        nonlocal best, least
+        point = start + apply(metric, v)
+        answer = oracle(point)
+        gradient, (errors, wrong) = answer[:-2], answer[-2:]
+        gradient[:-1] += alpha * point[:-1]
+        value = errors + alpha / 2 * point[:-1] @ point[:-1]
+        if (standing := (wrong if fewest_errors else 0.0, value)) < least:
+            best, least = point, standing
+        return MAGNIFIED * value, MAGNIFIED * apply(metric.T, gradient)
+
+    def watch(_: Floats) -> None:
+        if start is not best and effort.out_of_time():
+            raise StopIteration
+
+    budget = effort.max_iter or (LARGE_BUDGET if len(start) > WHITENED_TERMS else None)
+    result = accpm(
+        objective, np.zeros(len(start)), jac=True, callback=watch, tol=effort.tol, maxiter=budget
+    )
+    return Solution(best, result.nit, result.status is not Status.OUT_OF_BUDGET)
+
+
+def whitening(terms: Terms, sides: Sides, alpha: float) -> Floats:
+    """A metric in which a unit step moves the rows' heights by about 1, whichever way it goes."""
+    if len(terms) > WHITENED_TERMS:
+        squares = terms.sums(sides.X**2, np.abs(sides.costs)) + alpha
+        return 1 / np.sqrt(np.where(squares > 0, squares, 1))
+    stride = 1 + len(sides) * len(terms) // WHITENED_CELLS
+    costs = np.abs(sides.costs[::stride])
+    table = terms.expand(sides.X[::stride]) * np.sqrt(costs / costs.sum())
+    factor = cholesky(table @ table.T, np.full(len(terms), alpha), RIDGE)
+    return lapack.dtrtri(factor, lower=True)[0].T

@@ -1,0 +1,99 @@
+"""From a table to a model: choose the terms and alpha, then solve each duel on all the rows."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from polysep.model import Model, Stage
+from polysep.model.kernels import Floats
+from polysep.training.calibration import judge
+from polysep.training.convex import cuts, interior
+from polysep.training.convex.duels import Duels, class_totals
+from polysep.training.convex.problem import Effort, Sides, Solution, oracle, summed
+from polysep.training.convex.selection import Choice, assemble, choose, step_work
+from polysep.training.convex.span import Span
+from polysep.training.convex.terms import Terms
+from polysep.training.data import SAMPLE_CELLS, Data
+from polysep.training.features import encoded_scores
+from polysep.training.rows import Rows
+
+CHOOSING_TIME = 0.6  # the share of a time limit that validation may take
+OFFERED_WORK = 3e10  # per step: a full quadric that costs more is fitted only on request
+OFFERED_TERMS = 30_000  # likewise, as prediction slows and the file grows
+CALIBRATED_ROWS = 4000  # enough to set one temperature
+
+
+@dataclass(frozen=True)
+class Method:
+    """The estimator's parameters, less its terms. An alpha of None is chosen by validation."""
+
+    alpha: float | None
+    solver: str
+    fewest_errors: bool
+    effort: Effort
+
+
+class Fit(NamedTuple):
+    model: Model
+    choice: Choice
+    solutions: list[Solution]
+
+
+def affordable_quadrics(data: Data, duels: Duels) -> list[Terms]:
+    """The diagonal form, and the full one unless the table is too large for it."""
+    diagonal = Terms.diagonal(data.encoding)
+    if diagonal.width**2 / 2 > OFFERED_TERMS:
+        return [diagonal]
+    full = Terms.full(data.encoding)
+    work = step_work(full, duels, np.bincount(data.sample.labels))
+    return [diagonal, full] if len(diagonal) < len(full) and work <= OFFERED_WORK else [diagonal]
+
+
+def train(
+    data: Data, duels: Duels, candidates: Sequence[Terms], method: Method, rng: np.random.Generator
+) -> Fit:
+    """The model with the best of the candidate terms."""
+    crew = method.effort.crew
+    with crew.using(CHOOSING_TIME):
+        choice = choose(data, duels, candidates, method.alpha, crew, rng)
+    crew.note(f"solving with {len(choice.terms) - 1:,} terms and alpha {choice.alpha:.2g}")
+    totals = summed(partial(class_totals, n_classes=len(data.classes)), data)
+    solve = partial(_solve, data, choice, method)
+    solutions = crew.map(lambda index: solve(duels.factors(index, totals)), range(len(duels)))
+    model = assemble(data, duels, choice.terms, [solution.point for solution in solutions])
+    return Fit(_calibrated(model, data.sample, choice), choice, solutions)
+
+
+def _solve(data: Data, choice: Choice, method: Method, duel: Floats) -> Solution:
+    terms, alpha, effort = choice.terms, choice.alpha, method.effort
+    sides = Sides.of(data.sample, duel)
+    fits = len(sides) * min(len(sides), len(terms)) <= SAMPLE_CELLS
+    by_steps = method.solver == "interior-point" or (method.solver == "auto" and fits)
+    start: Floats = np.zeros(len(terms))
+    if by_steps or (fits and not data.complete):
+        span = Span(terms, sides.X)
+        solution = interior.minimise(span.table, sides.costs, alpha, effort)
+        start = span.lift(solution.point)
+        if data.complete:
+            return solution._replace(point=start)
+
+    def ask(point: Floats) -> Floats:
+        if data.complete:
+            return oracle(terms, sides, point)
+        return summed(lambda block: oracle(terms, Sides.of(block, duel), point), data)
+
+    metric = cuts.whitening(terms, sides, alpha)
+    return cuts.minimise(ask, start, metric, alpha, effort, method.fewest_errors)
+
+
+def _calibrated(model: Model, rows: Rows, choice: Choice) -> Model:
+    """With its temperature, from held-out rows if any were, and its one stage."""
+    scores = encoded_scores(model, rows.X)
+    some = slice(None, None, 1 + len(rows) // CALIBRATED_ROWS)
+    verdict = choice.verdict or judge(scores[some], rows.labels[some], rows.weights[some])
+    validated = choice.verdict.error if choice.verdict else None
+    stage = Stage(model.n_planes, rows.error(scores.argmax(axis=1)), validated, chosen=True)
+    return replace(model, temperature=verdict.temperature, path=(stage,))

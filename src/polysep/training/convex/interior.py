@@ -1,0 +1,128 @@
+"""Mehrotra's predictor-corrector method on problem (5) and its dual.
+
+A row's margin y Q(x) is 1 + surplus - error, with both parts positive. The dual has one variable
+per row, the share of its cost that presses on the surface; the rest is slack. On the central path
+
+    share * surplus = slack * error = mu.
+
+A state is those four as the lines of one array, (4, rows).
+"""
+
+import numpy as np
+
+from polysep.model.kernels import Floats
+from polysep.model.lanes import kernel
+from polysep.training.convex import newton
+from polysep.training.convex.problem import Effort, Solution
+
+SHARE, SLACK, SURPLUS, ERROR = range(4)
+MAX_STEPS = 200  # 10 to 40 are usual
+TO_BOUNDARY = 0.99  # the share of the longest step that is taken
+NEGLIGIBLE = 1e-15  # a gap that is lost in the rounding of margins near 1
+_FAST = {"reassoc", "contract", "arcp", "nsz", "nnan", "ninf"}  # lets the sums use SIMD
+
+
+def minimise(table: Floats, costs: Floats, alpha: float, effort: Effort) -> Solution:
+    """The best point for rows whose terms are `table` (terms, rows), with signed `costs`."""
+    signed, costs = np.multiply(table, np.sign(costs), order="C"), np.abs(costs)
+    system, point = newton.system(signed, alpha), np.zeros(len(table))
+    state = np.repeat([[0.5], [0.5], [1.0], [2.0]], len(costs), axis=1)
+    change, targets = np.empty_like(state), np.empty((2, len(costs)))
+    stiffness, pulls = np.empty((2, len(costs)))
+    best, least, infeasible = point, np.inf, 1.0
+    for steps in range(1, (effort.max_iter or MAX_STEPS) + 1):
+        gap = _linearise(state, costs, stiffness, pulls, targets)
+        move = system.factorise(stiffness)
+        primal, dual = _direction(state, targets, move(pulls, point) @ signed, change)
+        _correct(state, change, primal, dual, gap, costs, stiffness, pulls, targets)
+        direction = move(pulls, point)
+        primal, dual = _direction(state, targets, direction @ signed, change)
+        if alpha:  # the penalty ties the two together
+            primal = dual = min(primal, dual)
+        point, infeasible = point + primal * direction, infeasible * (1 - dual)
+        errors, gap = _advance(state, change, primal, dual, costs)
+        value = errors + alpha / 2 * float(point[:-1] @ point[:-1])
+        if value < least:
+            best, least = point, value
+        closed = gap <= effort.tol * value + NEGLIGIBLE and infeasible <= effort.tol
+        if closed or not least or effort.out_of_time():
+            return Solution(best, steps, True)
+        if not gap > NEGLIGIBLE**2:
+            break
+    return Solution(best, steps, False)
+
+
+@kernel(fastmath=_FAST)
+def _linearise(
+    state: Floats, costs: Floats, stiffness: Floats, pulls: Floats, targets: Floats
+) -> float:
+    """Fill in the predictor's system, which aims at mu = 0, and return the duality gap."""
+    gap = 0.0
+    for i in range(len(costs)):
+        share, slack, surplus, error = state[0, i], state[1, i], state[2, i], state[3, i]
+        stiffness[i] = costs[i] * share * slack / (error * share + surplus * slack)
+        pulls[i] = costs[i] * share + stiffness[i] * (error - surplus)
+        gap += costs[i] * (share * surplus + slack * error)
+    targets[:] = 0
+    return gap
+
+
+@kernel(fastmath=_FAST)
+def _direction(
+    state: Floats, targets: Floats, rises: Floats, change: Floats
+) -> tuple[float, float]:
+    """Fill in the state's change as the margins rise; return the primal and dual step lengths."""
+    primal = dual = TO_BOUNDARY
+    for i in range(len(rises)):
+        share, slack, surplus, error = state[0, i], state[1, i], state[2, i], state[3, i]
+        low, high = targets[0, i] / share - surplus, targets[1, i] / slack - error
+        gain = (low - high - rises[i]) * share * slack / (error * share + surplus * slack)
+        change[SHARE, i], change[SLACK, i] = gain, -gain
+        change[SURPLUS, i] = low - gain * surplus / share
+        change[ERROR, i] = high + gain * error / slack
+        dual = max(dual, -gain / share, gain / slack)
+        primal = max(primal, -change[SURPLUS, i] / surplus, -change[ERROR, i] / error)
+    return TO_BOUNDARY / primal, TO_BOUNDARY / dual
+
+
+@kernel(fastmath=_FAST)
+def _correct(
+    state: Floats,
+    change: Floats,
+    primal: float,
+    dual: float,
+    gap: float,
+    costs: Floats,
+    stiffness: Floats,
+    pulls: Floats,
+    targets: Floats,
+) -> None:
+    """Aim at a mu that is smaller the further the predictor got, less its second-order error."""
+    reached = 0.0
+    for i in range(len(costs)):
+        low = (state[0, i] + dual * change[0, i]) * (state[2, i] + primal * change[2, i])
+        high = (state[1, i] + dual * change[1, i]) * (state[3, i] + primal * change[3, i])
+        reached += costs[i] * (low + high)
+    mu = (reached / gap) ** 3 * gap / (2 * costs.sum())
+    for i in range(len(costs)):
+        low = mu - change[SHARE, i] * change[SURPLUS, i]
+        high = mu - change[SLACK, i] * change[ERROR, i]
+        targets[0, i], targets[1, i] = low, high
+        pulls[i] += stiffness[i] * (low / state[SHARE, i] - high / state[SLACK, i])
+
+
+@kernel(fastmath=_FAST)
+def _advance(
+    state: Floats, change: Floats, primal: float, dual: float, costs: Floats
+) -> tuple[float, float]:
+    """Take the step, and return the error sum of (5) and the duality gap."""
+    for line in range(4):
+        length = dual if line < SURPLUS else primal
+        for i in range(len(costs)):
+            state[line, i] += length * change[line, i]
+    errors = gap = 0.0
+    for i in range(len(costs)):
+        share, slack, surplus, error = state[0, i], state[1, i], state[2, i], state[3, i]
+        errors += costs[i] * max(error - surplus, 0.0)
+        gap += costs[i] * (share * surplus + slack * error)
+    return errors, gap

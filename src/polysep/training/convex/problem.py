@@ -1,0 +1,84 @@
+"""Problem (5) with a penalty: minimise  sum_i c_i max(0, 1 - y_i Q(x_i)) + alpha |w|^2 / 2.
+
+Here y is a row's side, +1 or -1; the costs c sum to 1; and w is every weight but the offset. With
+alpha = 0 and half of the cost on each side, this is half of the paper's F at margin 1.
+"""
+
+import operator
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import reduce
+from typing import NamedTuple, TypeVar
+
+import numpy as np
+
+from polysep.model.kernels import Floats
+from polysep.training.convex.terms import Terms
+from polysep.training.crew import Crew, OutOfTime
+from polysep.training.data import Data
+from polysep.training.rows import Rows
+
+Summand = TypeVar("Summand")
+WILD = 1e9  # features are clipped here, in units of their spread, so that no square overflows
+
+
+def summed(function: Callable[[Rows], Summand], data: Data) -> Summand:
+    """One pass over the table: a pure function of each block, and the results added with `+`."""
+    return reduce(operator.add, (function(block) for block in data.blocks()))
+
+
+@dataclass(frozen=True, eq=False)
+class Sides:
+    """Rows of two sides. `costs` is each row's c times its y."""
+
+    X: Floats
+    costs: Floats
+
+    @classmethod
+    def of(cls, rows: Rows, duel: Floats) -> "Sides":
+        """The rows that take part in a duel, which is a signed factor on each class's weights."""
+        costs, X = rows.weights * duel[rows.labels], rows.X
+        if not costs.all():
+            X, costs = X[costs != 0], costs[costs != 0]
+        tame = X.max(initial=0) <= WILD and X.min(initial=0) >= -WILD
+        return cls(X if tame else X.clip(-WILD, WILD), costs)
+
+    def __len__(self) -> int:
+        return len(self.costs)
+
+
+def oracle(terms: Terms, sides: Sides, point: Floats) -> Floats:
+    """Section 3.3 on a block: a subgradient of the error sum, that sum, and the cost misclassified.
+
+    The linear, diagonal and triangular oracles differ only in `terms`.
+    """
+    heights = terms.heights(sides.X, point)
+    costs = sides.costs * (heights * np.sign(sides.costs) < 1)  # of the rows inside the margin
+    sizes = np.abs(costs)
+    wrong = sizes @ ((heights > 0) != (costs > 0))
+    return np.append(-terms.sums(sides.X, costs), [sizes.sum() - costs @ heights, wrong])
+
+
+class Solution(NamedTuple):
+    point: Floats
+    iterations: int
+    converged: bool  # or stopped by the time limit, which the user chose
+
+
+@dataclass(frozen=True)
+class Effort:
+    """When a solver stops: at a relative gap, after so many iterations, or by the crew's clock."""
+
+    crew: Crew
+    tol: float
+    max_iter: int | None = None
+
+    def out_of_time(self) -> bool:
+        try:
+            self.crew.check()
+        except OutOfTime:
+            return True
+        return False
+
+    def to(self, tol: float) -> "Effort":
+        return replace(self, tol=tol)

@@ -1,0 +1,172 @@
+"""Choose the terms and alpha on held-out rows."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+
+from polysep.model import Model, Surfaces
+from polysep.model.kernels import Floats, Indices
+from polysep.training.calibration import Verdict, judge
+from polysep.training.convex import interior
+from polysep.training.convex.duels import Duels, class_totals
+from polysep.training.convex.problem import Effort, Sides
+from polysep.training.convex.span import Span
+from polysep.training.convex.terms import Terms
+from polysep.training.crew import Crew, OutOfTime
+from polysep.training.data import Data, keep_chances
+from polysep.training.features import encoded_scores
+from polysep.training.rows import Rows
+
+FOLDS = 5
+JUDGED_ROWS = 2000  # once this many are held out, further folds tell little more
+JUDGED_CELLS = 2**23  # of held-out scores
+TRAINED_ROWS = 20_000  # per fold: with more, alpha hardly matters
+STEP_WORK = 8e9  # multiplications in one step of all duels and folds; past it, fewer rows train
+ROUGH = 1e-2  # a gap that is close enough to tell candidates apart
+# An SVM's C times a typical row's squared length, from the strongest penalty to the weakest.
+LOOSENESS = 5.0 ** np.arange(9)
+USUAL = 2  # the one that is taken where nothing can be held out
+PATIENCE = 2  # weaker penalties that are tried after the best so far
+GAIN = 0.995  # a weaker penalty, or more terms, must bring the Brier score below this share
+
+
+class Choice(NamedTuple):
+    terms: Terms
+    alpha: float
+    verdict: Verdict | None = None
+
+
+def assemble(data: Data, duels: Duels, terms: Terms, points: Sequence[Floats]) -> Model:
+    """The model with one surface per duel."""
+    table = np.array(points)
+    surfaces = Surfaces.flat(table[:, :-1], table[:, -1], terms.pairs)
+    return Model(data.encoding, surfaces, duels.rule, data.classes)
+
+
+def step_work(terms: Terms, duels: Duels, counts: Floats | Indices) -> float:
+    """The multiplications in one interior-point step of every duel, given each class's rows."""
+    rows = (duels.sides != 0) @ counts.astype(float)
+    return float(np.minimum(rows * len(terms) ** 2 + len(terms) ** 3 / 3, rows**3 / 3).sum())
+
+
+def choose(
+    data: Data,
+    duels: Duels,
+    candidates: Sequence[Terms],
+    alpha: float | None,
+    crew: Crew,
+    rng: np.random.Generator,
+) -> Choice:
+    """The best of the candidates, which come simplest first, at `alpha` or else at its best."""
+    rows, terms = data.sample, candidates[0]
+    best = Choice(terms, _alphas(terms, data)[USUAL] if alpha is None else alpha)
+    if alpha is not None and len(candidates) == 1:
+        return best
+    held = [fold for fold in rows.held_out(FOLDS, rng) if fold.any()]
+    held = held[: -(-JUDGED_ROWS * FOLDS // len(rows))]
+    with suppress(OutOfTime):
+        for terms in candidates if held else ():
+            trial = _Trial.of(data, duels, terms, held, crew, rng)
+            for choice in trial.improvements(_alphas(terms, data) if alpha is None else [alpha]):
+                if _beats(choice, best):
+                    best = choice
+    return best
+
+
+def _beats(choice: Choice, rival: Choice | None) -> bool:
+    if rival is None or rival.verdict is None:
+        return True
+    return choice.verdict is not None and choice.verdict.brier < GAIN * rival.verdict.brier
+
+
+def _alphas(terms: Terms, data: Data) -> list[float]:
+    squares = data.sample.X[:: 1 + len(data.sample) // JUDGED_ROWS] ** 2
+    length = np.median(terms.heights(squares.clip(max=1e30), np.append(np.ones(len(terms) - 1), 0)))
+    return list(max(length, 1.0) / (data.sample.copies.sum() * LOOSENESS))
+
+
+@dataclass(frozen=True)
+class _Trial:
+    """One pattern of terms on the folds."""
+
+    data: Data
+    duels: Duels
+    terms: Terms
+    trained: list[Rows]
+    judged: list[Rows]
+    share: float  # of the sample's rows, the part that a fold trains on
+    crew: Crew
+
+    @classmethod
+    def of(
+        cls,
+        data: Data,
+        duels: Duels,
+        terms: Terms,
+        held: list[Floats],
+        crew: Crew,
+        rng: np.random.Generator,
+    ) -> "_Trial":
+        rows, counts = data.sample, np.bincount(data.sample.labels)
+        share = min(1.0, TRAINED_ROWS / len(rows))
+        while share * len(rows) > JUDGED_ROWS / 2 and (
+            step_work(terms, duels, counts * share) * len(held) > STEP_WORK
+        ):
+            share *= 0.8
+        trained = [_thinned(rows, rows.weights - fold, share, rng) for fold in held]
+        judged_share = JUDGED_CELLS * FOLDS / (len(rows) * len(counts))
+        judged = [_thinned(rows, fold, judged_share, rng) for fold in held]
+        return cls(data, duels, terms, trained, judged, share, crew)
+
+    def improvements(self, alphas: Sequence[float]) -> Iterator[Choice]:
+        """Weaken the penalty for as long as that pays."""
+        best, idle = None, 0
+        for alpha in alphas:
+            models = self._fit(alpha / self.share**0.5)  # fewer rows want a stronger penalty
+            choice = Choice(self.terms, float(alpha), verdict := self._judge(models))
+            self.crew.note(
+                f"{len(self.terms) - 1:,} terms, alpha {alpha:.2g}: {verdict.error:.2%} wrong"
+            )
+            if _beats(choice, best):
+                best, idle = choice, 0
+                yield choice
+            elif self._learnt(models[0]) and (idle := idle + 1) == PATIENCE:
+                return
+
+    def _learnt(self, model: Model) -> bool:
+        """Whether the model is past the strong penalties that give every row one class."""
+        return bool(np.ptp(encoded_scores(model, self.judged[0].X).argmax(axis=1)))
+
+    def _fit(self, alpha: float) -> list[Model]:
+        def solve(task: tuple[Rows, int]) -> Floats:
+            rows, index = task
+            totals = class_totals(rows, len(self.data.classes))
+            sides = Sides.of(rows, self.duels.factors(index, totals))
+            span = Span(self.terms, sides.X)
+            solution = interior.minimise(span.table, sides.costs, alpha, Effort(self.crew, ROUGH))
+            self.crew.check()
+            return span.lift(solution.point)
+
+        count = len(self.duels)
+        points = self.crew.map(solve, [(rows, i) for rows in self.trained for i in range(count)])
+        folds = (points[start : start + count] for start in range(0, len(points), count))
+        return [assemble(self.data, self.duels, self.terms, fold) for fold in folds]
+
+    def _judge(self, models: list[Model]) -> Verdict:
+        parts = [
+            (encoded_scores(model, rows.X), rows.labels, rows.weights)
+            for model, rows in zip(models, self.judged, strict=True)
+        ]
+        return judge(*map(np.concatenate, zip(*parts, strict=True)))
+
+
+def _thinned(rows: Rows, weights: Floats, share: float, rng: np.random.Generator) -> Rows:
+    """About a share of the rows that have weight, with rare classes kept, standing for them all."""
+    rows = replace(rows, weights=weights)[weights > 0]
+    if share >= 1:
+        return rows
+    chances = keep_chances(np.bincount(rows.labels), round(share * len(rows)))[rows.labels]
+    return replace(rows, weights=rows.weights / chances)[rng.random(len(rows)) < chances]

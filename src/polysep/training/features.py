@@ -1,0 +1,96 @@
+"""`max_features`: recursive elimination of the user's own columns, around any trainer."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import lru_cache
+
+import numpy as np
+
+from polysep.model import Encoding, Model, Numeric
+from polysep.model.kernels import Floats, Indices
+from polysep.model.value import softmax
+from polysep.training.crew import Crew
+from polysep.training.data import Data
+from polysep.training.rows import Rows
+
+NOT_SELECTED = "max_features left it out"
+SCREENED = 512  # a wider table is first cut to this many columns, by their class means alone
+SHUFFLED_ROWS = 2000  # rows on which a column's worth is measured...
+SHUFFLED_WORK = 4e9  # ...or as many as this many multiplications allow, for all columns together
+FEWEST_ROWS = 200
+
+
+def best_columns(
+    train: Callable[[Data], Model],
+    data: Data,
+    limit: int | None,
+    crew: Crew,
+    rng: np.random.Generator,
+) -> Data:
+    """Train, drop the columns that the model misses least, and repeat until `limit` are left.
+
+    Each round drops two thirds of the excess, so the last and closest calls are made one by one.
+    """
+    if limit is None:
+        return data
+    if len(_used(data)) > max(limit, SCREENED):
+        data = _best(data, _separations(data), max(limit, SCREENED))
+    while (excess := len(_used(data)) - limit) > 0:
+        crew.note(f"choosing {limit:,} of {limit + excess:,} columns")
+        with crew.using(1 / (2 + np.log(excess))):
+            model = train(replace(data, complete=True))  # the sample is enough to rank columns
+        data = _best(data, _losses_without(model, data, rng), limit + excess // 3)
+    return data
+
+
+def encoded_scores(model: Model, X: Floats) -> Floats:
+    """The model's class scores of rows that are encoded already."""
+    return replace(model, encoding=_identity(X.shape[1])).raw_scores(X)
+
+
+@lru_cache(maxsize=4)
+def _identity(width: int) -> Encoding:
+    return Encoding(tuple(Numeric(str(index), 0, 1, 0, 0, 1) for index in range(width)))
+
+
+def _sources(data: Data) -> Indices:
+    return data.encoding.recipe[:, 0].astype(np.intp)
+
+
+def _used(data: Data) -> Indices:
+    return np.unique(_sources(data))
+
+
+def _best(data: Data, worth: Floats, count: int) -> Data:
+    return data.keeping(_used(data)[np.argsort(-worth, kind="stable")[:count]], NOT_SELECTED)
+
+
+def _separations(data: Data) -> Floats:
+    """Per column in use, the largest share of a feature's variance that lies between classes."""
+    rows = data.sample
+    shares, X = (
+        rows.weights / rows.weights.sum(),
+        np.tanh(rows.X / 3),
+    )  # outliers count as 3 spreads
+    X -= shares @ X
+    members = (rows.labels == np.unique(rows.labels)[:, None]) * shares
+    between = (1 / members.sum(axis=1)) @ (members @ X) ** 2
+    ratios = between / np.maximum(shares @ X**2, np.finfo(float).tiny)
+    return np.maximum.reduceat(ratios, np.searchsorted(_sources(data), _used(data)))
+
+
+def _losses_without(model: Model, data: Data, rng: np.random.Generator) -> Floats:
+    """Per column in use, the model's Brier score once that column is shuffled among the rows."""
+    columns, sources, sample = _used(data), _sources(data), data.sample
+    affordable = SHUFFLED_WORK / (len(columns) * model.surfaces.weights.size)
+    count = int(np.clip(affordable, FEWEST_ROWS, SHUFFLED_ROWS))
+    drawn = rng.choice(len(sample), (2, count), p=sample.weights / sample.weights.sum())
+    rows, donors = sample[drawn[0]], sample.X[drawn[1]]
+    shuffled = (np.where(sources == column, donors, rows.X) for column in columns)
+    return np.array([_brier(model, replace(rows, X=X)) for X in shuffled])
+
+
+def _brier(model: Model, rows: Rows) -> float:
+    misses = softmax(encoded_scores(model, rows.X), model.temperature)
+    misses[np.arange(len(rows)), rows.labels] -= 1
+    return float((misses**2).sum())
