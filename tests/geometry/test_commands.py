@@ -50,7 +50,6 @@ def test_plot(run, options, tmp_path):
     assert (tmp_path / "picture.png").read_bytes().startswith(b"\x89PNG")
 
 
-@pytest.mark.xfail(reason="read_for does not yet pass on a table's labels")
 def test_points_are_coloured_by_their_labels_if_the_table_has_them(run, tmp_path):
     (tmp_path / "new.csv").write_text("income,debt,home\n50,2,owned\n25,16,rented\n")
     for name, predicted in [("rows", False), ("new", True)]:

@@ -74,7 +74,7 @@ def _sample(model: "Model", data: str, file: FileOptions) -> tuple[Any, Any]:
     from polysep.plot.maps import MAX_POINTS
 
     kept, stride = None, 1
-    for batch in read_for(model, data, file):
+    for batch in read_for(model, data, file, labels=True):
         picked = batch.gather_every(stride)
         kept = picked if kept is None else pl.concat([kept, picked], how="vertical_relaxed")
         while len(kept) > 2 * MAX_POINTS:
