@@ -51,8 +51,8 @@ def test_the_extension_picks_the_target(command, tmp_path, line, expected):
 
 
 def test_float32_changes_are_counted(command, tmp_path, capsys):
-    (tmp_path / "rows.csv").write_text("a,b\n1.000000001,0\n2,0\n0,0\n")
-    assert command("m.c --float32 --data rows.csv") == 0
+    (tmp_path / "rows.csv").write_text("a,b\n1.000000001,0\n2,0\n0,lost\n")
+    assert command("m.c --float32 --data rows.csv --gap lost") == 0
     assert "changes the label of 1 of 3 rows" in capsys.readouterr().out
 
 

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
 
-from polysep.cli.arguments import ModelFile
+from polysep.cli.arguments import FileOptions, ModelFile, check_output, with_option_groups
 
 if TYPE_CHECKING:
     from polysep.model import Model
@@ -21,6 +21,7 @@ NEEDS = {".sql": ["dialect", "table"], ".lp": ["to"]}
 Text = str | None
 
 
+@with_option_groups
 def export(
     model_file: ModelFile,
     output: Annotated[Path, Option("--output", "-o", help="A .c, .onnx, .sql or .lp file.")],
@@ -35,19 +36,22 @@ def export(
         list[str] | None, Option(metavar="COLUMN", help="SQL: pass a column through. Repeatable.")
     ] = None,
     to: Annotated[Text, Option(metavar="CLASS", help="LP: the class to describe.")] = None,
+    *,
+    file: FileOptions,
 ) -> None:
     """Write a model as C, ONNX or SQL, or one class as an LP file. The extension picks which."""
     given: dict[str, Any] = {"scores": scores, "proba": proba, "float32": float32, "data": data}
     given |= {"dialect": dialect, "table": table, "schema": schema, "keep": keep, "to": to}
     options = {name: value for name, value in given.items() if value not in (None, False)}
     _check(output.suffix.lower(), options)
+    check_output(output, model_file, *([data] if data else []))
 
     from polysep.model import load
     from polysep.model.atomic import replacing
 
     model = load(model_file)
     content = _content(model, output, options)
-    changes = _changes(model, data) if data else None
+    changes = _changes(model, data, file) if data else None
     with replacing(output) as stream:
         stream.write(content)
     print(f"{'Written':10}{output} ({len(content):,} bytes)")
@@ -77,17 +81,18 @@ def _content(model: "Model", output: Path, options: dict[str, Any]) -> bytes:
         case ".sql":
             text = to_sql(model, **options)
         case _:
+            from polysep.cli.manner import label_texts
             from polysep.geometry import lp_text
 
-            by_name = {str(label): label for label in model.classes.tolist()}
+            by_name = dict(zip(label_texts(model), model.classes.tolist(), strict=True))
             text = lp_text(model, by_name.get(options["to"], options["to"]))
     return text.encode()
 
 
-def _changes(model: "Model", data: str) -> str:
+def _changes(model: "Model", data: str, file: FileOptions) -> str:
     from polysep.cli.reading import read_for
     from polysep.export import float32_changes
 
-    batches = [float32_changes(model, batch) for batch in read_for(model, data)]
+    batches = [float32_changes(model, batch) for batch in read_for(model, data, file)]
     changed = sum(batch.sum() for batch in batches)
     return f"changes the label of {changed:,} of {sum(map(len, batches)):,} rows"
