@@ -2,13 +2,14 @@
 
 import typer
 
-from benchmarks import compare, counterfactuals, footprint, solvers
+from benchmarks import compare, counterfactuals, files, footprint, solvers
 
 app = typer.Typer(add_completion=False, no_args_is_help=True)
 app.callback(help="polysep's benchmarks.")(lambda: None)
 for module in [
     compare,
     counterfactuals,
+    files,
     footprint,
     solvers,
 ]:

@@ -201,6 +201,8 @@ def test_a_headerless_file_with_its_target_first(table):
             run("predict", "model.json", table(as_csv(test))).out.split()[1:]
             == expected[: len(test)]
         )
+    gapped = chances(run("predict", "model.json", table("bad,Oslo,,,2,\n"), "--proba"))
+    assert (gapped == load("model.json").predict_proba([["Oslo", None, None, 2, None]])).all()
     assert "by position" in run("predict", "model.json", table("1,2\n3,4\n")).error
 
 

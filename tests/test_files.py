@@ -134,6 +134,7 @@ def test_a_line_break_in_a_cell_may_cross_batches(monkeypatch):
 SETTLED = {
     "latin": (CLEAN.encode("cp1252"), "not UTF-8.*--encoding", {"encoding": "cp1252"}),
     "utf-16": (CLEAN.encode("utf-16"), "not UTF-8.*--encoding", {"encoding": "utf-16"}),
+    "unmarked": (CLEAN.encode("utf-16-le"), "not UTF-8", {"encoding": "utf-16-le"}),
     "word": (
         with_cell(6, "income", "lost"),
         "column 'income'.*line 6 has 'lost'.*--gap 'lost'",
@@ -221,6 +222,11 @@ def test_the_first_row_is_never_lost(top, body, names):
     lesson = read(f"{top}\n{body}\n")
     assert lesson.X.columns == (names or ["x0", "x1"])
     assert len(lesson.y) == len(body.splitlines()) + (names is None)
+
+
+def test_a_numeral_as_target_makes_no_header_of_data():
+    with pytest.raises(ValueError, match=r"no column '0'.*'x0', 'x1', 'x2'"):
+        read("0,5,1\n1,7,2\n0,2,2\n", {"target": "0"})
 
 
 def test_a_doubtful_first_row_is_asked_about():

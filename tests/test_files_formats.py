@@ -58,7 +58,9 @@ def test_parquet_keeps_its_types():
 def test_a_workbook_with_a_title_and_another_sheet():
     body = sample_frame().astype(object).where(pd.notna, None).to_numpy().tolist()
     tiny = [["x", "y"], [1.2345678901234e-12, 1], ["lost", 2], [3, 1]]
-    content = workbook(empty=[], members=[["Members"], [], ROWS[0], *body], tiny=tiny)
+    content = workbook(
+        empty=[], note=[["Read me"]], members=[["Members"], [], ROWS[0], *body], tiny=tiny
+    )
     with pytest.warns(UserWarning, match=r"sheet 'members'.*--sheet"):
         assert_is_sample(read(content))
     with pytest.raises(ValueError, match="line 5 has 'lost'"):

@@ -9,6 +9,7 @@ from polysep.cli import parameters
 from polysep.cli.arguments import ColumnOptions, FileOptions, with_option_groups
 from polysep.cli.parameters import ModelKind
 from polysep.cli.progress import progress
+from polysep.cli.startup import quick_imports
 
 if TYPE_CHECKING:
     from polysep.cli.lesson import Lesson
@@ -94,15 +95,16 @@ def _splits(lesson: "Lesson", truth: Any, folds: int) -> list[Any]:
 
 
 def _tested(model_file: str, data: str, columns: ColumnOptions, file: FileOptions) -> "Scores":
-    import numpy as np
+    with quick_imports():
+        import numpy as np
 
-    from polysep.cli.manner import label_texts
-    from polysep.cli.reading import reading
-    from polysep.cli.roles import labelled_rows, weights_of
-    from polysep.cli.scores import Scores
-    from polysep.model import load
-    from polysep.tables.labels import places_of
-    from polysep.tables.source import listed, warn
+        from polysep.cli.manner import label_texts
+        from polysep.cli.reading import reading
+        from polysep.cli.roles import labelled_rows, weights_of
+        from polysep.cli.scores import Scores
+        from polysep.model import load
+        from polysep.tables.labels import places_of
+        from polysep.tables.source import listed, warn
 
     model = load(model_file)
     n_classes = len(model.classes)

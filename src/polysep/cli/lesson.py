@@ -56,7 +56,9 @@ class Lesson:
 
 
 def read_lesson(data: str, columns: ColumnOptions, file: FileOptions) -> Lesson:
-    options = Manner().options(file, [columns.target] if columns.target else [])
+    # The target's name marks the header, unless it is a numeral, which any row may hold.
+    marks = [columns.target] if columns.target and any(map(str.isalpha, columns.target)) else []
+    options = Manner().options(file, marks)
     with open_table(data, options) as source:
         rows, notation = source.whole(), Manner().notation(file)
         roles = Roles.of(source, rows, columns)
@@ -129,9 +131,10 @@ def _typed(
     given = source.columns(rows, roles.features)
     typed = source.format == "parquet"
     kinds = {c.name: kinds.get(c.name) or kind_of(c, notation, typed) for c in given}
-    values = [column for column in given if kinds[column.name] != "category"]
-    weights = [source.column(rows, roles.weight)] if roles.weight else []
-    notation = notation.settled(values + weights, Notation(), source.separator)
+    pairs = [(column, kinds[column.name]) for column in given]
+    if roles.weight:
+        pairs.append((source.column(rows, roles.weight), "number"))
+    notation = notation.settled(pairs, Notation(), source.separator)
     frame, spellings = {}, Spellings()
     for column in given:
         name = column.name

@@ -55,8 +55,8 @@ class Manner:
     def stored(self) -> Mapping[str, Any]:
         return {key: value for key, value in vars(self).items() if value is not None}
 
-    def options(self, given: FileOptions, names: Sequence[str] = ()) -> Options:
-        """How to open a file that should hold the columns `names`."""
+    def options(self, given: FileOptions, names: Sequence[str], width: int = 0) -> Options:
+        """How to open a file that should hold the columns `names`, among `width`."""
         separator = _SEPARATORS.get(given.separator or "", given.separator)
         if separator is not None and (len(separator) != 1 or separator in '"\r\n'):
             raise ValueError(f"--separator takes one character, tab or space, not {separator!r}.")
@@ -67,7 +67,7 @@ class Manner:
             given.header,
             [_lines(part) for value in given.skip or () for part in value.split(",")],
             given.sheet,
-            Expected(names, self.header, self.separator),
+            Expected(names, self.header, self.separator, max(len(self.columns or ()), width)),
         )
 
     def notation(self, given: FileOptions) -> Notation:

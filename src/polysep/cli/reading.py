@@ -53,7 +53,7 @@ def _classes(model: Model, cells: pl.Series) -> pl.Series:
 def reading(model: Model, data: str, file: FileOptions) -> Iterator["Reader"]:
     manner = Manner.of(model)
     used = [column.name for column in model.encoding.columns if not isinstance(column, Ignored)]
-    with open_table(data, manner.options(file, used)) as source:
+    with open_table(data, manner.options(file, used, len(model.encoding.columns))) as source:
         yield Reader(model, source, manner, file)
 
 
@@ -130,7 +130,7 @@ class Reader:
             found = dict(zip((column.name for column in self.used), names, strict=True))
             return self.source.matrix(rows, [found.get(own, spare) for own in self.encoding.names])
         pairs = list(zip(self.used, self.source.columns(rows, names), strict=True))
-        values = [cells for column, cells in pairs if isinstance(column, Numeric)]
+        values = [(cells, _kind(column)) for column, cells in pairs if isinstance(column, Numeric)]
         usual = self.manner.usual(self.source.separator)
         self.notation = self.notation.settled(values, usual, self.source.separator)
         frame = dict.fromkeys(self.encoding.names, pl.Series(np.full(len(rows), np.nan)))

@@ -82,7 +82,7 @@ def weights_of(
     if name is None:
         return None
     column = source.column(rows, name)
-    notation = notation.settled([column], Notation(), source.separator)
+    notation = notation.settled([(column, "number")], Notation(), source.separator)
     weights = notation.values(column, "number", rows.lines).to_numpy()
     if len(bad := rows.lines[~(np.isfinite(weights) & (weights >= 0))]):
         raise ValueError(f"line {bad[0]} needs a weight of zero or more in column {shown(name)}.")

@@ -65,7 +65,7 @@ def find_layout(head: list[Record], options: Options) -> Layout:
     top = head[start]
     # A last column with no name and no value comes from a separator at the end of each line.
     width = len(top.cells)
-    least = 1 if header or not options.expected.names else len(options.expected.names)
+    least = 1 if header else max(1, options.expected.width)
     while width > least and not any(
         "".join(r.cells[width - 1 : width]).strip() for r in head[start:]
     ):

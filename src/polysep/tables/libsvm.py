@@ -7,9 +7,10 @@ from itertools import islice
 import numpy as np
 import polars as pl
 
-from polysep.tables.source import BATCH_CELLS, Options, Rows, Source, shown
+from polysep.tables.source import Options, Rows, Source, batch_rows, shown
 
 LABEL, QUERY = "label", "qid"
+_PAIR_LENGTH = 4  # characters, at the least
 _LINE = re.compile(r"([^\s:;]+\s+)?(qid:\S+\s+)?\d+:[^\s:,;]+(\s+\d+:\S+)*")
 _PARTS = r"^(?:([^\s:]+)(?:\s+|$))?(?:qid:(\S+)\s*)?(.*)$"
 
@@ -31,7 +32,7 @@ def _batches(lines: Iterator[str]) -> Iterator[Rows]:
         text = pl.Series(batch).str.replace("#.*", "").str.strip_chars()
         yield _parsed(text.filter(text != ""), at + np.flatnonzero(text != ""))
         at += len(batch)
-        size = 1 + 4 * BATCH_CELLS * len(batch) // (sum(map(len, batch)) + 8 * len(batch))
+        size = batch_rows(sum(map(len, batch)) // len(batch) // _PAIR_LENGTH)
 
 
 def _parsed(text: pl.Series, lines: np.ndarray) -> Rows:

@@ -27,15 +27,12 @@ class Notation:
     order: str | None = None  # of day and month
 
     def settled(
-        self, columns: Sequence[pl.Series], usual: "Notation", separator: str | None
+        self, columns: Sequence[tuple[pl.Series, Kind]], usual: "Notation", separator: str | None
     ) -> "Notation":
         """With what these columns show. Where they fit two readings, `usual` must decide."""
-        columns = [nameless(column) for column in columns if column.dtype == pl.String]
-        if not columns or (self.decimal and self.order):
-            return self
-        cells, decimal, order = pl.concat(columns, rechunk=False), self.decimal, self.order
+        decimal, order = self.decimal, self.order
         if not decimal:
-            marked = cells.filter(cells.str.contains(r"^[^\p{L}]*[.,][^\p{L}]*(?:[eE][-+]?\d+)?$"))
+            marked = _witnesses(columns, ("number", "boolean"), "[.,]")
             decimal, doubt = _vote(marked, numbers.parse, ".", ",")
             # Only a file with semicolons is likely to group its thousands with points.
             likely = "." if doubt and "," not in doubt and separator != ";" else None
@@ -45,7 +42,7 @@ class Notation:
                     "--decimal point or --decimal comma."
                 )
         if not order:
-            year_last = cells.filter(cells.str.contains(rf"^\s*(?:{dates.YEAR_LAST})"))
+            year_last = _witnesses(columns, ("date",), rf"^\s*(?:{dates.YEAR_LAST})")
             order, doubt = _vote(year_last, dates.parse, dates.DAY_FIRST, dates.MONTH_FIRST)
             if doubt and not (order := usual.order):
                 raise ValueError(
@@ -103,15 +100,24 @@ class Notation:
         )
 
 
+def _witnesses(
+    columns: Sequence[tuple[pl.Series, Kind]], kinds: Sequence[Kind], pattern: str
+) -> pl.Series:
+    """Some of the trimmed cells that have this pattern, from the text columns of these kinds."""
+    texts = [nameless(cells) for cells, own in columns if own in kinds and cells.dtype == pl.String]
+    cells = pl.concat([pl.Series(dtype=pl.String), *texts], rechunk=False)
+    found = cells.str.contains(pattern).arg_true()
+    if len(found) > _WITNESSES:
+        found = found.sample(_WITNESSES, seed=0).sort()
+    return cells.gather(found).str.strip_chars()
+
+
 def _vote(
     cells: pl.Series, parse: Callable[[pl.Series, str], pl.Series], one: str, other: str
 ) -> tuple[str | None, str | None]:
     """The reading that suits more cells; or else a cell, if any, on which the two differ."""
     if cells.is_empty():
         return None, None
-    if len(cells) > _WITNESSES:
-        cells = cells.sample(_WITNESSES, seed=0)
-    cells = cells.str.strip_chars()
     first, second = parse(cells, one), parse(cells, other)
     if first.null_count() != second.null_count():
         return (one if first.null_count() < second.null_count() else other), None

@@ -70,6 +70,8 @@ def _read(stream: Any, options: Options, stack: ExitStack) -> Source:
     if options.skip:  # a blank line keeps the numbers of the others
         lines = chain("" if options.skips(at) else line for at, line in enumerate(lines, 1))
     head = list(islice(lines, HEAD_ROWS))
+    if head and 4 * head[0].count("\0") > len(head[0]):  # legal in UTF-8, but no table
+        raise UnicodeError
     format_ = options.format or (
         "arff" if arff.matches(head) else "libsvm" if libsvm.matches(head) else "csv"
     )

@@ -14,6 +14,7 @@ Kind = Literal["number", "boolean", "date", "category"]
 MAX_COLUMNS = 100_000
 MAX_DENSE_CELLS = 2**28  # 2 GB: the most of a sparse table that is ever made dense
 BATCH_CELLS = 2**19  # about 10 MB of short cells, yet enough to hide the cost of a call per column
+BATCH_ROWS = 2**14  # each row may become a thousand probabilities
 HEAD_ROWS = 200  # the rows from which a file's format and layout are judged
 
 
@@ -24,6 +25,7 @@ class Expected:
     names: Sequence[str] = ()
     header: bool | None = None
     separator: str | None = None
+    width: int = 0  # up to this many, the columns of a headerless file count even if empty
 
 
 @dataclass(frozen=True)
@@ -118,7 +120,8 @@ def check_width(n_columns: int) -> None:
 def batch_rows(n_columns: int) -> int:
     """Wide tables get more cells to a batch, or the calls per column would take all the time."""
     n_columns = max(1, n_columns)
-    return max(BATCH_CELLS // n_columns, min(1024, 8 * BATCH_CELLS // n_columns))
+    least = min(1024, 8 * BATCH_CELLS // n_columns)
+    return min(max(BATCH_CELLS // n_columns, least), BATCH_ROWS)
 
 
 def nameless(column: pl.Series) -> pl.Series:

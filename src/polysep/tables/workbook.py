@@ -36,14 +36,17 @@ def read(stream: IO[bytes], options: Options) -> Source:
 
 
 def _sheet(book: Any, name: str | None) -> Any:
-    if name is not None and name not in book.sheet_names:
-        raise ValueError(f"there is no sheet {shown(name)}, only {listed(book.sheet_names)}.")
-    for title in book.sheet_names if name is None else [name]:
-        if (sheet := book.get_sheet_by_name(title, load_merged_cells=False)).height:
-            if name is None and len(book.sheet_names) > 1:
-                warn(f"Reading sheet {shown(title)} of {listed(book.sheet_names)}: see --sheet.")
+    """The named sheet, or else the first that holds more than a note."""
+    titles = book.sheet_names
+    if name is not None and name not in titles:
+        raise ValueError(f"there is no sheet {shown(name)}, only {listed(titles)}.")
+    for title in titles if name is None else [name]:
+        sheet = book.get_sheet_by_name(title, load_merged_cells=False)
+        if sheet.height and (sheet.width > 1 or name or title == titles[-1]):
+            if name is None and len(titles) > 1:
+                warn(f"Reading sheet {shown(title)} of {listed(titles)}: see --sheet.")
             return sheet
-    raise ValueError("there are no rows of data.")
+    raise ValueError("no sheet holds a table: name one with --sheet.")
 
 
 def _text(cell: object) -> str:
