@@ -50,7 +50,9 @@ class FileOptions:
         bool | None, typer.Option(help="Whether the first row names the columns.")
     ] = None
     separator: Annotated[str | None, _option("CHAR", "One character, tab or space.")] = None
-    decimal: Annotated[Literal["point", "comma"] | None, typer.Option(help="Its mark.")] = None
+    decimal: Annotated[Literal["point", "comma"] | None, typer.Option(help="The decimal mark.")] = (
+        None
+    )
     dates: Annotated[
         Literal["day-first", "month-first"] | None, typer.Option(help="How to read 01/02/2024.")
     ] = None

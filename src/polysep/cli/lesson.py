@@ -91,7 +91,6 @@ def read_lesson(data: str, columns: ColumnOptions, file: FileOptions) -> Lesson:
     manner = Manner(
         target=roles.target,
         columns=None if source.format == "libsvm" else list(source.names),
-        weight=roles.weight,
         format=source.format,
         encoding=file.encoding,
         header=source.header,

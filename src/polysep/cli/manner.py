@@ -21,7 +21,6 @@ class Manner:
     target: str | None = None
     labels: list[str] | None = None  # how the file spelled each class
     columns: list[str] | None = None  # all of the file's, by which a headerless one is matched
-    weight: str | None = None
     format: str | None = None
     encoding: str | None = None
     header: bool | None = None
