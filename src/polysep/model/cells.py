@@ -12,9 +12,9 @@ _EPOCH = dt.datetime(1970, 1, 1, tzinfo=dt.UTC)
 
 
 def is_gap(cell: Any) -> bool:
-    """None, NaN, NaT or pandas' NA, which answers a comparison with itself."""
+    """None, NaN, NaT or pandas' NA, none of which plainly equals itself."""
     differs = cell != cell
-    return cell is None or differs is True or differs is np.True_ or differs is cell is not False
+    return cell is None or (differs is not False and differs is not np.False_)
 
 
 def kind_of(cell: Any) -> Kind:
