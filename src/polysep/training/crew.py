@@ -5,7 +5,7 @@ import sys
 import threading
 import time
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import contextmanager
 from functools import cache
 from typing import Any, TypeVar
@@ -14,6 +14,7 @@ from threadpoolctl import ThreadpoolController
 
 Result = TypeVar("Result")
 LOG = logging.getLogger("polysep")
+_WORKER = "polysep-crew"
 
 
 class OutOfTime(Exception):
@@ -28,18 +29,23 @@ class Crew:
         self.started = time.monotonic()
         self.deadline = self.started + (float("inf") if time_limit is None else time_limit)
         self._abandoned = False
+        self._pool = ThreadPoolExecutor(threads, _WORKER)  # its threads end when it is collected
 
     def map(self, task: Callable[[Any], Result], items: Iterable[Any]) -> list[Result]:
         """`task` on each item, in order. A long task must call `check` several times a second."""
         items = list(items)
-        if self.threads == 1 or len(items) < 2:
+        nested = threading.current_thread().name.startswith(_WORKER)
+        if self.threads == 1 or len(items) < 2 or nested:
             return [task(item) for item in items]
-        with ThreadPoolExecutor(min(self.threads, len(items))) as pool:
-            try:
-                return list(pool.map(task, items))
-            except BaseException as error:
-                self._abandoned = not isinstance(error, OutOfTime)
-                raise
+        futures = [self._pool.submit(task, item) for item in items]
+        try:
+            return [future.result() for future in futures]
+        except BaseException as error:
+            self._abandoned = not isinstance(error, OutOfTime)
+            for future in futures:
+                future.cancel()
+            wait(futures)
+            raise
 
     def check(self) -> None:
         """Raise OutOfTime past the deadline, or once Ctrl-C or an error has ended the fit."""
