@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from sklearn.compose import make_column_transformer
 from sklearn.impute import SimpleImputer
-from sklearn.model_selection import GridSearchCV
+from sklearn.model_selection import GridSearchCV, StratifiedKFold
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 from sklearn.svm import SVC
@@ -42,7 +42,8 @@ class TunedSVM(Peer):
         scale = 1 / (X.shape[1] * X.var())
         grid = {"C": [1, 10, 100, 1000], "gamma": [scale * k for k in (1 / 16, 1 / 4, 1, 4)]}
         rows = np.sort(np.random.default_rng(0).permutation(len(y))[:SEARCH_ROWS])
-        search = GridSearchCV(SVC(), grid, cv=3, refit=False, n_jobs=self.cores)
+        folds = StratifiedKFold(3, shuffle=True, random_state=0)
+        search = GridSearchCV(SVC(), grid, cv=folds, refit=False, n_jobs=self.cores)
         return SVC(**search.fit(X[rows], y[rows]).best_params_).fit(X, y)
 
 
