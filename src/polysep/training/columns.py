@@ -9,13 +9,13 @@ import numpy as np
 from polysep.model import Categorical, Column, Encoding, Ignored, Numeric, cells
 from polysep.model.encoding import out_of_range
 from polysep.model.kernels import LARGEST, Floats
-from polysep.model.table import BLOCK_CELLS, Table
+from polysep.model.table import Table
+from polysep.training.moments import moments
 
 MAX_LEVELS = 256  # per column; rarer values share the code of an unseen one
 IDENTIFIER = 0.9  # text with a new value in more than this share of rows names them, and is no use
 FEW_VALUES = 10  # below this, a new value in every row may be chance
 MANY_NUMERALS = 32  # more distinct numerals than codes usually have: the text is a measurement
-TAIL, REACH = 0.02, 0.25  # clip at these quantiles, widened by this share of the range between
 ROUND_OFF = 4 * np.finfo(float).eps  # a column that varies less than this is constant
 
 CONSTANT, EMPTY, UNIQUE = "it never varies", "it is empty", "it is new in nearly every row"
@@ -114,9 +114,8 @@ def fit_encoding(draft: Encoding, raw: Floats, weights: Floats, extent: Extent) 
     for index in np.flatnonzero(wild):
         if not isinstance(draft.columns[index], Ignored):
             raise out_of_range(draft.names[index])
-    raw, stride = np.where(wild, np.nan, raw), max(1, BLOCK_CELLS // 8 // len(raw))
-    parts = [_moments(raw[:, j : j + stride].T, weights) for j in range(0, raw.shape[1], stride)]
-    facts = zip(draft.columns, *(f.tolist() for f in (*np.hstack(parts), *extent)), strict=True)
+    found = moments(np.ascontiguousarray(raw.T), weights)
+    facts = zip(draft.columns, *(f.tolist() for f in (*found, *extent)), strict=True)
     encoding = Encoding(tuple(_completed(*column) for column in facts), draft.named)
     if not encoding.width:
         raise ValueError(
@@ -129,7 +128,7 @@ def _completed(
     column: Column,
     centre: float,
     spread: float,
-    changes: float,
+    many_values: float,
     low: float,
     high: float,
     gaps: bool,
@@ -145,41 +144,7 @@ def _completed(
     if isinstance(column, Categorical):
         return replace(column, flags_gaps=gaps)
     # A rare 0/1 column has a tiny spread, and dividing by it would make it shout.
-    scale = max(1.0, abs(low)) if constant else spread if changes > 1 and spread else high - low
+    scale = max(1.0, abs(low)) if constant else spread if many_values and spread else high - low
     centre = low if np.isnan(centre) else centre
     spread = spread if spread > 0 else scale
     return Numeric(column.name, centre, scale, low, high, spread, not fractions, column.date, gaps)
-
-
-def _moments(columns: Floats, weights: Floats) -> Floats:
-    """Each column's weighted mean and spread with its tails clipped, and its changes of value."""
-    order = np.argsort(np.ascontiguousarray(columns), axis=1)
-    values = np.take_along_axis(columns, order, axis=1)
-    present = ~np.isnan(values)
-    mass = weights[order] * present
-    with np.errstate(invalid="ignore", divide="ignore"):  # a column of gaps has no moments
-        mass /= mass.sum(axis=1, keepdims=True)
-        below = mass.cumsum(axis=1)
-        # Where nearly all rows hold one value, the tails are the signal: look at the others too.
-        low, high = _quantiles(values, below)
-        others = (mass * (values != low)).cumsum(axis=1)
-        rare_low, rare_high = _quantiles(values, others / others[:, -1:])
-        same = low == high
-        low = np.where(same, np.fmin(low, rare_low), low)
-        high = np.where(same, np.fmax(high, rare_high), high)
-        span = np.where(high > low, high - low, 1.0)
-        clipped = np.where(present, (values - low) / span, 0.0).clip(-REACH, 1 + REACH)
-    mean = (mass * clipped).sum(axis=1, keepdims=True)
-    spread = np.sqrt((mass * (clipped - mean) ** 2).sum(axis=1, keepdims=True)) * span
-    changes = (values[:, 1:] > values[:, :-1]).sum(axis=1, keepdims=True)
-    return np.hstack([low + mean * span, np.nan_to_num(spread), changes]).T
-
-
-def _quantiles(values: Floats, below: Floats) -> Floats:
-    """The lower and upper TAIL quantiles of sorted rows, given the share of weight up to each."""
-    return np.stack(
-        [
-            np.take_along_axis(values, (below >= share).argmax(axis=1, keepdims=True), axis=1)
-            for share in (TAIL * (1 + 1e-9), 1 - TAIL * (1 + 1e-9))  # clear of round-off
-        ]
-    )

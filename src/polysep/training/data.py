@@ -104,6 +104,7 @@ def prepare(
     sample = sample.sample(_sample_size(draft.width), rng)
     complete = len(sample.labels) == n_rows
     raw = sample.rows(draft.raw).merged()
+    raw = replace(raw, X=np.asfortranarray(raw.X))  # statistics run down the columns
     blocks = [raw.X] if complete else (draft.raw(block.table) for block in source.blocks())
     extent = reduce(Extent.merge, map(Extent.of, blocks))
     encoding = fit_encoding(draft, raw.X, raw.weights, extent)

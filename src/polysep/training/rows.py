@@ -4,11 +4,16 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
+from numba import types
 
 from polysep.model.kernels import Floats, Indices
+from polysep.model.lanes import kernel
+from polysep.model.value import MAX_CLASSES
 
 # A table with no more distinct rows than this is a table of counts: its weights are repeats.
 TALLY_ROWS = 64
+_GOLDEN = np.uint64(0x9E3779B97F4A7C15)  # 2^64 over the golden ratio, a multiplier that mixes well
+_CELLS, _TAGS = types.Array(types.uint64, 2, "A", readonly=True), types.uint64[::1]
 
 
 @dataclass(frozen=True)
@@ -32,11 +37,9 @@ class Rows:
 
     def merged(self) -> "Rows":
         """Equal rows as one, in an order that does not depend on the table's."""
-        groups = [] if self.groups is None else [self.groups]
-        keys = np.ascontiguousarray(np.column_stack([self.X, self.labels, *groups]))
-        _, first, same = np.unique(
-            keys.view(f"V{keys[0].nbytes}").ravel(), return_index=True, return_inverse=True
-        )
+        tags = self.labels if self.groups is None else self.groups * MAX_CLASSES + self.labels
+        cells, tags = np.asarray(self.X, np.float64).view(np.uint64), tags.astype(np.uint64)
+        first, same = _distinct(cells, tags, np.argsort(_hashes(cells, tags)))
         weights = np.asarray(np.bincount(same, self.weights), np.float64)
         copies = np.bincount(same, self.copies).astype(np.intp)
         if len(first) <= TALLY_ROWS:
@@ -70,3 +73,30 @@ class Rows:
     def error(self, predicted: Indices) -> float:
         """The weighted share of rows whose class is not the predicted one."""
         return float(np.average(predicted != self.labels, weights=self.weights))
+
+
+@kernel((_CELLS, _TAGS))
+def _hashes(cells: Any, tags: Any) -> Any:
+    """One number per row, from the bits of its cells and its tag: equal rows sort side by side."""
+    hashes = np.empty_like(tags)
+    for row in range(len(tags)):
+        mixed = (tags[row] + _GOLDEN) * _GOLDEN
+        for column in range(cells.shape[1]):
+            mixed ^= cells[row, column]
+            mixed = (mixed ^ (mixed >> np.uint64(32))) * _GOLDEN
+        hashes[row] = mixed
+    return hashes
+
+
+@kernel((_CELLS, _TAGS, types.intp[::1]))
+def _distinct(cells: Any, tags: Any, order: Indices) -> tuple[Indices, Indices]:
+    """One row of each run of equal rows in `order`, and the run that each row is in."""
+    first, same, runs = np.empty_like(order), np.empty_like(order), 0
+    for row in order:
+        equal, column = runs > 0 and tags[row] == tags[first[runs - 1]], 0
+        while equal and column < cells.shape[1]:
+            equal, column = cells[row, column] == cells[first[runs - 1], column], column + 1
+        if not equal:
+            first[runs], runs = row, runs + 1
+        same[row] = runs - 1
+    return first[:runs], same
