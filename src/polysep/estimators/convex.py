@@ -11,8 +11,9 @@ from sklearn.exceptions import ConvergenceWarning
 from polysep.estimators.base import BoundaryClassifier, count_or_none
 from polysep.model import Encoding, Model
 from polysep.training.convex.duels import Duels
-from polysep.training.convex.fitting import Method, affordable_quadrics, train
+from polysep.training.convex.fitting import affordable_quadrics, train
 from polysep.training.convex.problem import Effort
+from polysep.training.convex.solvers import Method
 from polysep.training.convex.terms import Terms
 from polysep.training.crew import Crew
 from polysep.training.data import Data
@@ -73,13 +74,11 @@ class _ConvexClassifier(BoundaryClassifier):
         balance = data.class_weights if self.class_weight == "balanced" else None
         duels = Duels.among(len(data.classes), self.multiclass == "ovo", balance)
         by_errors = self.keep == "errors"
-        method = Method(
-            None if self.alpha == "auto" else float(self.alpha),
-            "accpm" if by_errors else self.solver,
-            by_errors,
-            Effort(crew, self.tol, self.max_iter),
-        )
-        model, choice, solutions = train(data, duels, self._candidates(data, duels), method, rng)
+        effort = Effort(crew, self.tol, self.max_iter)
+        method = Method("accpm" if by_errors else self.solver, by_errors, effort)
+        alpha = None if self.alpha == "auto" else float(self.alpha)
+        candidates = self._candidates(data, duels)
+        model, choice, solutions = train(data, duels, candidates, alpha, method, rng)
         self.alpha_ = choice.alpha
         self.n_iter_ = max(solution.iterations for solution in solutions)
         # The paper's own rule is a fixed number of cuts, which makes no claim to an optimum.

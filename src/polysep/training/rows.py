@@ -38,8 +38,8 @@ class Rows:
     def merged(self) -> "Rows":
         """Equal rows as one, in an order that does not depend on the table's."""
         tags = self.labels if self.groups is None else self.groups * MAX_CLASSES + self.labels
-        cells, tags = np.asarray(self.X, np.float64).view(np.uint64), tags.astype(np.uint64)
-        first, same = _distinct(cells, tags, np.argsort(_hashes(cells, tags)))
+        bits = np.asarray(self.X, np.float64).view(np.uint64), tags.astype(np.uint64)
+        first, same = _distinct(*bits, np.argsort(_hashes(*bits)))
         weights = np.asarray(np.bincount(same, self.weights), np.float64)
         copies = np.bincount(same, self.copies).astype(np.intp)
         if len(first) <= TALLY_ROWS:

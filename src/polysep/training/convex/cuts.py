@@ -8,14 +8,13 @@ from scipy.linalg import lapack
 from polysep.model.kernels import Floats
 from polysep.optimize import Status, accpm
 from polysep.training.convex.newton import cholesky
-from polysep.training.convex.problem import Effort, Sides, Solution
+from polysep.training.convex.problem import Effort, Sides, Solution, penalty
 from polysep.training.convex.terms import Terms
 
 WHITENED_TERMS = 512  # up to here the terms are decorrelated, which saves most cuts; then scaled
 WHITENED_CELLS = 2**21  # of the rows' terms, from which their correlations are estimated
 RIDGE = 1e-8  # stands in for the spread of collinear terms
 MAGNIFIED = 1e6  # accpm's gap is relative only above 1, and problem (5) starts at 1 and falls
-LARGE_BUDGET = 2000  # cuts, by default, past WHITENED_TERMS: each is then slow, and gains little
 
 
 def minimise(
@@ -39,7 +38,7 @@ def minimise(
         answer = oracle(point)
         gradient, (errors, wrong) = answer[:-2], answer[-2:]
         gradient[:-1] += alpha * point[:-1]
-        value = errors + alpha / 2 * point[:-1] @ point[:-1]
+        value = errors + penalty(alpha, point)
         if (standing := (wrong if fewest_errors else 0.0, value)) < least:
             best, least = point, standing
         return MAGNIFIED * value, MAGNIFIED * apply(metric.T, gradient)
@@ -48,9 +47,13 @@ def minimise(
         if start is not best and effort.out_of_time():
             raise StopIteration
 
-    budget = effort.max_iter or (LARGE_BUDGET if len(start) > WHITENED_TERMS else None)
     result = accpm(
-        objective, np.zeros(len(start)), jac=True, callback=watch, tol=effort.tol, maxiter=budget
+        objective,
+        np.zeros(len(start)),
+        jac=True,
+        callback=watch,
+        tol=effort.tol,
+        maxiter=effort.max_iter,
     )
     return Solution(best, result.nit, result.status is not Status.OUT_OF_BUDGET)
 

@@ -1,22 +1,20 @@
 """From a table to a model: choose the terms and alpha, then solve each duel on all the rows."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
 from polysep.model import Model, Stage
-from polysep.model.kernels import Floats
 from polysep.training.calibration import judge
-from polysep.training.convex import cuts, interior
 from polysep.training.convex.duels import Duels, class_totals
-from polysep.training.convex.problem import Effort, Sides, Solution, oracle, summed
+from polysep.training.convex.problem import Solution, summed
 from polysep.training.convex.selection import Choice, assemble, choose, step_work
-from polysep.training.convex.span import Span
+from polysep.training.convex.solvers import Method, solve
 from polysep.training.convex.terms import Terms
-from polysep.training.data import SAMPLE_CELLS, Data
+from polysep.training.data import Data
 from polysep.training.features import encoded_scores
 from polysep.training.rows import Rows
 
@@ -24,16 +22,6 @@ CHOOSING_TIME = 0.6  # the share of a time limit that validation may take
 OFFERED_WORK = 3e10  # per step: a full quadric that costs more is fitted only on request
 OFFERED_TERMS = 30_000  # likewise, as prediction slows and the file grows
 CALIBRATED_ROWS = 4000  # enough to set one temperature
-
-
-@dataclass(frozen=True)
-class Method:
-    """The estimator's parameters, less its terms. An alpha of None is chosen by validation."""
-
-    alpha: float | None
-    solver: str
-    fewest_errors: bool
-    effort: Effort
 
 
 class Fit(NamedTuple):
@@ -53,40 +41,23 @@ def affordable_quadrics(data: Data, duels: Duels) -> list[Terms]:
 
 
 def train(
-    data: Data, duels: Duels, candidates: Sequence[Terms], method: Method, rng: np.random.Generator
+    data: Data,
+    duels: Duels,
+    candidates: Sequence[Terms],
+    alpha: float | None,
+    method: Method,
+    rng: np.random.Generator,
 ) -> Fit:
-    """The model with the best of the candidate terms."""
+    """The model with the best of the candidate terms. An alpha of None is chosen with them."""
     crew = method.effort.crew
     with crew.using(CHOOSING_TIME):
-        choice = choose(data, duels, candidates, method.alpha, crew, rng)
+        choice = choose(data, duels, candidates, alpha, crew, rng)
     crew.note(f"solving with {len(choice.terms) - 1:,} terms and alpha {choice.alpha:.2g}")
     totals = summed(partial(class_totals, n_classes=len(data.classes)), data)
-    solve = partial(_solve, data, choice, method)
-    solutions = crew.map(lambda index: solve(duels.factors(index, totals)), range(len(duels)))
+    factors = [duels.factors(index, totals) for index in range(len(duels))]
+    solutions = solve(data, factors, choice.terms, choice.alpha, method)
     model = assemble(data, duels, choice.terms, [solution.point for solution in solutions])
     return Fit(_calibrated(model, data.sample, choice), choice, solutions)
-
-
-def _solve(data: Data, choice: Choice, method: Method, duel: Floats) -> Solution:
-    terms, alpha, effort = choice.terms, choice.alpha, method.effort
-    sides = Sides.of(data.sample, duel)
-    fits = len(sides) * min(len(sides), len(terms)) <= SAMPLE_CELLS
-    by_steps = method.solver == "interior-point" or (method.solver == "auto" and fits)
-    start: Floats = np.zeros(len(terms))
-    if by_steps or (fits and not data.complete):
-        span = Span(terms, sides.X)
-        solution = interior.minimise(span.table, sides.costs, alpha, effort)
-        start = span.lift(solution.point)
-        if data.complete:
-            return solution._replace(point=start)
-
-    def ask(point: Floats) -> Floats:
-        if data.complete:
-            return oracle(terms, sides, point)
-        return summed(lambda block: oracle(terms, Sides.of(block, duel), point), data)
-
-    metric = cuts.whitening(terms, sides, alpha)
-    return cuts.minimise(ask, start, metric, alpha, effort, method.fewest_errors)
 
 
 def _calibrated(model: Model, rows: Rows, choice: Choice) -> Model:

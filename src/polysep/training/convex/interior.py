@@ -11,37 +11,40 @@ A state is those four as the lines of one array, (4, rows).
 import numpy as np
 
 from polysep.model.kernels import Floats
-from polysep.model.lanes import kernel
+from polysep.model.lanes import kernel, step
 from polysep.training.convex import newton
-from polysep.training.convex.problem import Effort, Solution
+from polysep.training.convex.problem import Effort, Solution, penalty
 
 SHARE, SLACK, SURPLUS, ERROR = range(4)
+START = np.array([[0.5], [0.5], [5.0], [6.0]])  # every margin is 0; a wide start saves steps
 MAX_STEPS = 200  # 10 to 40 are usual
 TO_BOUNDARY = 0.99  # the share of the longest step that is taken
 NEGLIGIBLE = 1e-15  # a gap that is lost in the rounding of margins near 1
 _FAST = {"reassoc", "contract", "arcp", "nsz", "nnan", "ninf"}  # lets the sums use SIMD
 
 
-def minimise(table: Floats, costs: Floats, alpha: float, effort: Effort) -> Solution:
-    """The best point for rows whose terms are `table` (terms, rows), with signed `costs`."""
-    signed, costs = np.multiply(table, np.sign(costs), order="C"), np.abs(costs)
-    system, point = newton.system(signed, alpha), np.zeros(len(table))
-    state = np.repeat([[0.5], [0.5], [1.0], [2.0]], len(costs), axis=1)
+def minimise(system: newton.System, costs: Floats, effort: Effort) -> Solution:
+    """The best point for the system's rows, whose costs are positive."""
+    alpha, point = system.alpha, np.zeros(len(system.penalty))
+    state = np.repeat(START, len(costs), axis=1)
     change, targets = np.empty_like(state), np.empty((2, len(costs)))
     stiffness, pulls = np.empty((2, len(costs)))
+    # A costly row gets a lower mu, or it would hold the others back.
+    pace = 1 / (np.sqrt(costs) * np.sqrt(costs).sum())
     best, least, infeasible = point, np.inf, 1.0
     for steps in range(1, (effort.max_iter or MAX_STEPS) + 1):
         gap = _linearise(state, costs, stiffness, pulls, targets)
         move = system.factorise(stiffness)
-        primal, dual = _direction(state, targets, move(pulls, point) @ signed, change)
-        _correct(state, change, primal, dual, gap, costs, stiffness, pulls, targets)
+        primal, dual = _direction(state, targets, system.margins(move(pulls, point)), change)
+        gap *= (_gap_after(state, change, primal, dual, costs) / gap) ** 3
+        _correct(state, change, gap / 2, pace, stiffness, pulls, targets)
         direction = move(pulls, point)
-        primal, dual = _direction(state, targets, direction @ signed, change)
+        primal, dual = _direction(state, targets, system.margins(direction), change)
         if alpha:  # the penalty ties the two together
             primal = dual = min(primal, dual)
         point, infeasible = point + primal * direction, infeasible * (1 - dual)
-        errors, gap = _advance(state, change, primal, dual, costs)
-        value = errors + alpha / 2 * float(point[:-1] @ point[:-1])
+        gap = _gap_after(state, change, primal, dual, costs)
+        value = _advance(state, change, primal, dual, costs) + penalty(alpha, point)
         if value < least:
             best, least = point, value
         closed = gap <= effort.tol * value + NEGLIGIBLE and infeasible <= effort.tol
@@ -72,7 +75,7 @@ def _direction(
     state: Floats, targets: Floats, rises: Floats, change: Floats
 ) -> tuple[float, float]:
     """Fill in the state's change as the margins rise; return the primal and dual step lengths."""
-    primal = dual = TO_BOUNDARY
+    primal = dual = _bits(TO_BOUNDARY)
     for i in range(len(rises)):
         share, slack, surplus, error = state[0, i], state[1, i], state[2, i], state[3, i]
         low, high = targets[0, i] / share - surplus, targets[1, i] / slack - error
@@ -80,49 +83,58 @@ def _direction(
         change[SHARE, i], change[SLACK, i] = gain, -gain
         change[SURPLUS, i] = low - gain * surplus / share
         change[ERROR, i] = high + gain * error / slack
-        dual = max(dual, -gain / share, gain / slack)
-        primal = max(primal, -change[SURPLUS, i] / surplus, -change[ERROR, i] / error)
-    return TO_BOUNDARY / primal, TO_BOUNDARY / dual
+        dual = max(dual, _bits(-gain / share), _bits(gain / slack))
+        primal = max(primal, _bits(-change[SURPLUS, i] / surplus), _bits(-change[ERROR, i] / error))
+    return TO_BOUNDARY / _number(primal), TO_BOUNDARY / _number(dual)
+
+
+@step
+def _bits(number: float) -> np.int64:
+    """Positive floats sort as their bits do, and only a maximum of integers gets SIMD."""
+    return np.float64(number).view(np.int64)
+
+
+@step
+def _number(bits: np.int64) -> float:
+    return np.int64(bits).view(np.float64)
+
+
+@kernel(fastmath=_FAST)
+def _gap_after(state: Floats, change: Floats, primal: float, dual: float, costs: Floats) -> float:
+    gap = 0.0
+    for i in range(len(costs)):
+        low = (state[0, i] + dual * change[0, i]) * (state[2, i] + primal * change[2, i])
+        high = (state[1, i] + dual * change[1, i]) * (state[3, i] + primal * change[3, i])
+        gap += costs[i] * (low + high)
+    return gap
 
 
 @kernel(fastmath=_FAST)
 def _correct(
     state: Floats,
     change: Floats,
-    primal: float,
-    dual: float,
-    gap: float,
-    costs: Floats,
+    mu: float,
+    pace: Floats,
     stiffness: Floats,
     pulls: Floats,
     targets: Floats,
 ) -> None:
-    """Aim at a mu that is smaller the further the predictor got, less its second-order error."""
-    reached = 0.0
-    for i in range(len(costs)):
-        low = (state[0, i] + dual * change[0, i]) * (state[2, i] + primal * change[2, i])
-        high = (state[1, i] + dual * change[1, i]) * (state[3, i] + primal * change[3, i])
-        reached += costs[i] * (low + high)
-    mu = (reached / gap) ** 3 * gap / (2 * costs.sum())
-    for i in range(len(costs)):
-        low = mu - change[SHARE, i] * change[SURPLUS, i]
-        high = mu - change[SLACK, i] * change[ERROR, i]
+    """Aim the two products at mu, less the predictor's second-order error."""
+    for i in range(len(pace)):
+        low = mu * pace[i] - change[SHARE, i] * change[SURPLUS, i]
+        high = mu * pace[i] - change[SLACK, i] * change[ERROR, i]
         targets[0, i], targets[1, i] = low, high
         pulls[i] += stiffness[i] * (low / state[SHARE, i] - high / state[SLACK, i])
 
 
 @kernel(fastmath=_FAST)
-def _advance(
-    state: Floats, change: Floats, primal: float, dual: float, costs: Floats
-) -> tuple[float, float]:
-    """Take the step, and return the error sum of (5) and the duality gap."""
+def _advance(state: Floats, change: Floats, primal: float, dual: float, costs: Floats) -> float:
+    """Take the step, and return the error sum of (5)."""
     for line in range(4):
         length = dual if line < SURPLUS else primal
         for i in range(len(costs)):
             state[line, i] += length * change[line, i]
-    errors = gap = 0.0
+    errors = 0.0
     for i in range(len(costs)):
-        share, slack, surplus, error = state[0, i], state[1, i], state[2, i], state[3, i]
-        errors += costs[i] * max(error - surplus, 0.0)
-        gap += costs[i] * (share * surplus + slack * error)
-    return errors, gap
+        errors += costs[i] * max(state[ERROR, i] - state[SURPLUS, i], 0.0)
+    return errors

@@ -8,7 +8,7 @@ import operator
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import reduce
-from typing import NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
@@ -46,6 +46,13 @@ class Sides:
     def __len__(self) -> int:
         return len(self.costs)
 
+    def __getitem__(self, index: Any) -> "Sides":
+        return Sides(self.X[index], self.costs[index])
+
+    def shortfalls(self, terms: Terms, point: Floats) -> Floats:
+        """1 less each row's margin: where positive, the paper's error e."""
+        return 1 - np.sign(self.costs) * terms.heights(self.X, point)
+
 
 def oracle(terms: Terms, sides: Sides, point: Floats) -> Floats:
     """Section 3.3 on a block: a subgradient of the error sum, that sum, and the cost misclassified.
@@ -57,6 +64,10 @@ def oracle(terms: Terms, sides: Sides, point: Floats) -> Floats:
     sizes = np.abs(costs)
     wrong = sizes @ ((heights > 0) != (costs > 0))
     return np.append(-terms.sums(sides.X, costs), [sizes.sum() - costs @ heights, wrong])
+
+
+def penalty(alpha: float, point: Floats) -> float:
+    return alpha / 2 * float(point[:-1] @ point[:-1])
 
 
 class Solution(NamedTuple):

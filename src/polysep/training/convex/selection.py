@@ -1,6 +1,6 @@
 """Choose the terms and alpha on held-out rows."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import NamedTuple
@@ -10,10 +10,9 @@ import numpy as np
 from polysep.model import Model, Surfaces
 from polysep.model.kernels import Floats, Indices
 from polysep.training.calibration import Verdict, judge
-from polysep.training.convex import interior
+from polysep.training.convex import sifting
 from polysep.training.convex.duels import Duels, class_totals
 from polysep.training.convex.problem import Effort, Sides
-from polysep.training.convex.span import Span
 from polysep.training.convex.terms import Terms
 from polysep.training.crew import Crew, OutOfTime
 from polysep.training.data import Data, keep_chances
@@ -27,7 +26,8 @@ TRAINED_ROWS = 20_000  # per fold: with more, alpha hardly matters
 STEP_WORK = 8e9  # multiplications in one step of all duels and folds; past it, fewer rows train
 ROUGH = 1e-2  # a gap that is close enough to tell candidates apart
 # An SVM's C times a typical row's squared length, from the strongest penalty to the weakest.
-LOOSENESS = 5.0 ** np.arange(9)
+STEP = 5.0
+LOOSENESS = STEP ** np.arange(9)
 USUAL = 2  # the one that is taken where nothing can be held out
 PATIENCE = 2  # weaker penalties that are tried after the best so far
 GAIN = 0.995  # a weaker penalty, or more terms, must bring the Brier score below this share
@@ -37,6 +37,10 @@ class Choice(NamedTuple):
     terms: Terms
     alpha: float
     verdict: Verdict | None = None
+
+    @property
+    def brier(self) -> float:
+        return self.verdict.brier if self.verdict else np.inf
 
 
 def assemble(data: Data, duels: Duels, terms: Terms, points: Sequence[Floats]) -> Model:
@@ -67,25 +71,35 @@ def choose(
         return best
     held = [fold for fold in rows.held_out(FOLDS, rng) if fold.any()]
     held = held[: -(-JUDGED_ROWS * FOLDS // len(rows))]
-    with suppress(OutOfTime):
-        for terms in candidates if held else ():
-            trial = _Trial.of(data, duels, terms, held, crew, rng)
-            for choice in trial.improvements(_alphas(terms, data) if alpha is None else [alpha]):
-                if _beats(choice, best):
-                    best = choice
+    for terms in candidates if held else ():
+        trial = _Trial.of(data, duels, terms, held, crew, rng)
+        alphas = _alphas(terms, data) if alpha is None else [alpha]
+        if verdicts := trial.verdicts(alphas):
+            choice = _lowest(terms, alphas, verdicts)
+            if choice.brier < GAIN * best.brier:
+                best = choice
     return best
 
 
-def _beats(choice: Choice, rival: Choice | None) -> bool:
-    if rival is None or rival.verdict is None:
-        return True
-    return choice.verdict is not None and choice.verdict.brier < GAIN * rival.verdict.brier
+def _lowest(terms: Terms, alphas: list[float], verdicts: list[Verdict]) -> Choice:
+    """The best alpha; between two others, the low point of a parabola, as the steps are coarse."""
+    briers = [verdict.brier for verdict in verdicts]
+    index, shift = _best_index(verdicts), 0.0
+    if 0 < index < len(briers) - 1:
+        before, here, after = briers[index - 1 : index + 2]
+        if (curve := before - 2 * here + after) > 0:
+            shift = min((before - after) / (2 * curve), 0.5)
+    return Choice(terms, alphas[index] / STEP**shift, verdicts[index])
+
+
+def _best_index(verdicts: list[Verdict]) -> int:
+    return int(np.argmin([verdict.brier / GAIN**index for index, verdict in enumerate(verdicts)]))
 
 
 def _alphas(terms: Terms, data: Data) -> list[float]:
     squares = data.sample.X[:: 1 + len(data.sample) // JUDGED_ROWS] ** 2
     length = np.median(terms.heights(squares.clip(max=1e30), np.append(np.ones(len(terms) - 1), 0)))
-    return list(max(length, 1.0) / (data.sample.copies.sum() * LOOSENESS))
+    return (max(length, 1.0) / (data.sample.copies.sum() * LOOSENESS)).tolist()
 
 
 @dataclass(frozen=True)
@@ -121,20 +135,20 @@ class _Trial:
         judged = [_thinned(rows, fold, judged_share, rng) for fold in held]
         return cls(data, duels, terms, trained, judged, share, crew)
 
-    def improvements(self, alphas: Sequence[float]) -> Iterator[Choice]:
-        """Weaken the penalty for as long as that pays."""
-        best, idle = None, 0
-        for alpha in alphas:
-            models = self._fit(alpha / self.share**0.5)  # fewer rows want a stronger penalty
-            choice = Choice(self.terms, float(alpha), verdict := self._judge(models))
-            self.crew.note(
-                f"{len(self.terms) - 1:,} terms, alpha {alpha:.2g}: {verdict.error:.2%} wrong"
-            )
-            if _beats(choice, best):
-                best, idle = choice, 0
-                yield choice
-            elif self._learnt(models[0]) and (idle := idle + 1) == PATIENCE:
-                return
+    def verdicts(self, alphas: list[float]) -> list[Verdict]:
+        """On the first few alphas: the penalty is weakened for as long as that pays."""
+        found: list[Verdict] = []
+        with suppress(OutOfTime):
+            for alpha in alphas:
+                self.crew.check()
+                models = self._fit(alpha / self.share**0.5)  # fewer rows want a stronger penalty
+                found.append(self._judge(models))
+                self.crew.note(
+                    f"{len(self.terms) - 1:,} terms, alpha {alpha:.2g}: {found[-1].error:.2%} wrong"
+                )
+                if len(found) - _best_index(found) > PATIENCE and self._learnt(models[0]):
+                    break
+        return found
 
     def _learnt(self, model: Model) -> bool:
         """Whether the model is past the strong penalties that give every row one class."""
@@ -145,10 +159,9 @@ class _Trial:
             rows, index = task
             totals = class_totals(rows, len(self.data.classes))
             sides = Sides.of(rows, self.duels.factors(index, totals))
-            span = Span(self.terms, sides.X)
-            solution = interior.minimise(span.table, sides.costs, alpha, Effort(self.crew, ROUGH))
+            solution = sifting.minimise(self.terms, sides, alpha, Effort(self.crew, ROUGH))
             self.crew.check()
-            return span.lift(solution.point)
+            return solution.point
 
         count = len(self.duels)
         points = self.crew.map(solve, [(rows, i) for rows in self.trained for i in range(count)])

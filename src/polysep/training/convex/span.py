@@ -28,10 +28,11 @@ class Span:
         self._basis = order[:rank] - 1
         self.table = np.ones((rank + 1, len(X)))
         self.table[:rank, order - 1] = np.triu(factor[:rank]) * lengths[order - 1]
+        self._triangle = self.table[:-1, self._basis]
 
     def lift(self, point: Floats) -> Floats:
         """A point in these coordinates as one weight per term."""
         if not self.reduced:
             return point
-        shares = solve_triangular(self.table[:-1, self._basis], point[:-1], check_finite=False)
+        shares = solve_triangular(self._triangle, point[:-1], check_finite=False)
         return np.append(self.terms.sums(self.X[self._basis], shares)[:-1], point[-1])
