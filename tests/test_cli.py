@@ -76,13 +76,26 @@ def test_weights_groups_and_parameters_reach_the_estimator(table):
     np.testing.assert_array_equal(load("model.json").predict_proba(X), twin.predict_proba(rest))
 
 
-@pytest.mark.parametrize("kind", [k for k, v in parameters.ESTIMATORS.items() if v in dir(polysep)])
+@pytest.mark.parametrize("kind", parameters.ESTIMATORS)
 def test_every_parameter_is_an_option(kind):
     defaults = getattr(polysep, parameters.ESTIMATORS[kind])().get_params()
     words = [f"--{name.replace('_', '-')}={value}" for name, value in defaults.items()]
     listing = run("fit", "--model", kind, "--parameters").out
     assert all(word.partition("=")[0] in listing for word in words)
     assert parameters.configured(kind, parameters.split(words)[1]).get_params() == defaults
+
+
+@pytest.mark.parametrize(
+    ("kind", "options", "parameters"),
+    [
+        ("linear", ["--alpha", "1e-2", "--n-jobs", "-1"], {"alpha": 0.01}),
+        ("quadratic", ["--terms", '[["rate", "income"]]'], {"terms": [("rate", "income")]}),
+    ],
+)
+def test_the_other_models(table, kind, options, parameters):
+    assert not run("fit", "--model", kind, *options, table(CLEAN), "-o", "model.json").error
+    twin = getattr(polysep, f"{kind.title()}Classifier")(**parameters).fit(X, Y)
+    np.testing.assert_array_equal(load("model.json").predict_proba(X), twin.predict_proba(X))
 
 
 @pytest.mark.parametrize(

@@ -13,6 +13,7 @@ import xlsxwriter
 from sklearn.datasets import dump_svmlight_file
 
 from polysep import load
+from polysep.tables import typed
 from tests.command import QUICK, run, write
 from tests.test_files import CLEAN, ROWS, assert_is_sample, read
 
@@ -33,7 +34,8 @@ def workbook(**sheets):
     return content.getvalue()
 
 
-def test_parquet_with_a_pandas_index():
+def test_parquet_with_a_pandas_index(monkeypatch):
+    monkeypatch.setattr(typed, "batch_rows", lambda width: 3)
     frame = sample_frame().set_axis(np.random.default_rng(0).permutation(len(ROWS) - 1))
     assert_is_sample(read(frame.to_parquet()))
 

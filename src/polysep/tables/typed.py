@@ -9,6 +9,7 @@ import polars as pl
 from polysep.tables.source import Rows, Source, batch_rows, check_width
 
 EXAMPLES = ("breast_cancer", "digits", "iris", "wine")
+_BATCHES_PER_READ = 4  # each read opens a row group anew
 
 
 def parquet(stream: IO[bytes]) -> Source:
@@ -17,7 +18,10 @@ def parquet(stream: IO[bytes]) -> Source:
     check_width(len(names))
 
     def frames() -> Iterator[pl.DataFrame]:
-        yield from scan.collect_batches(chunk_size=batch_rows(len(names)))
+        """By slices: Polars' own stream of batches reads ahead, and grows with the file."""
+        size = batch_rows(len(names))
+        for first in range(0, scan.select(pl.len()).collect().item(), _BATCHES_PER_READ * size):
+            yield from scan.slice(first, _BATCHES_PER_READ * size).collect().iter_slices(size)
 
     # pandas saves an index that has no name as a last column, where the target is looked for.
     columns = [name for name in names if not name.startswith("__index_level_")]
