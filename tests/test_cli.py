@@ -89,7 +89,7 @@ def test_every_parameter_is_an_option(kind):
     ("kind", "options", "parameters"),
     [
         ("linear", ["--alpha", "1e-2", "--n-jobs", "-1"], {"alpha": 0.01}),
-        ("quadratic", ["--terms", '[["rate", "income"]]'], {"terms": [("rate", "income")]}),
+        ("quadratic", ["--terms", '[("rate", "income")]'], {"terms": [("rate", "income")]}),
     ],
 )
 def test_the_other_models(table, kind, options, parameters):

@@ -1,8 +1,8 @@
 """An estimator's parameters as options, read from the estimator itself: `--max-planes 4`."""
 
+import ast
 import difflib
 import inspect
-import json
 import re
 from collections.abc import Mapping
 from typing import Annotated, Any
@@ -41,7 +41,7 @@ def describe(kind: str) -> str:
     section = re.split(r"\w+\n-{3,}\n", inspect.getdoc(estimator) or "")[1].rstrip()
     text = re.sub(r"(?m)^(\w[\w, ]*?)(?: : (.*))?$", _as_options, section)
     defaults = (f"{_option(name)} {value}" for name, value in estimator().get_params().items())
-    return f"{text}\n\nDefaults: {', '.join(defaults)}.\nLists and dicts are written as JSON."
+    return f"{text}\n\nDefaults: {', '.join(defaults)}.\nLists and dicts are written as in Python."
 
 
 def _as_options(match: re.Match[str]) -> str:
@@ -72,8 +72,8 @@ def _value(text: str) -> Any:
     if text.lower() in _WORDS:
         return _WORDS[text.lower()]
     try:
-        return json.loads(re.sub(r"^\.(?=\d)", "0.", text))
-    except ValueError:
+        return ast.literal_eval(text)
+    except (ValueError, SyntaxError, TypeError):
         return text
 
 
@@ -100,9 +100,9 @@ def configured(kind: str, values: Mapping[str, Any]) -> Any:
 
 
 def match_classes(estimator: Any, labels: Mapping[Any, str]) -> None:
-    """JSON's keys are text, so `--class-weight` names each class by its spelling."""
+    """`--class-weight` may name a class by its value or by its spelling."""
     if isinstance(weights := estimator.class_weight, dict):
         classes = {text: label for label in labels for text in (str(label), labels[label])}
-        if strangers := sorted(set(weights) - set(classes)):
+        if strangers := sorted(set(map(str, weights)) - set(classes)):
             raise ValueError(f"--class-weight names {strangers[0]!r}, which is not a class.")
-        estimator.class_weight = {classes[text]: weight for text, weight in weights.items()}
+        estimator.class_weight = {classes[str(key)]: weight for key, weight in weights.items()}
