@@ -2,11 +2,12 @@
 
 import typer
 
-from benchmarks import compare, counterfactuals, files, footprint, solvers
+from benchmarks import accpm_paper, compare, counterfactuals, files, footprint, solvers
 
 app = typer.Typer(add_completion=False, no_args_is_help=True)
 app.callback(help="polysep's benchmarks.")(lambda: None)
 for module in [
+    accpm_paper,
     compare,
     counterfactuals,
     files,

@@ -65,7 +65,8 @@ class BoundaryClassifier(ClassifierMixin, BaseEstimator, ABC):
         """
         self._check_parameters()
         crew = Crew(thread_count(self.n_jobs), self.time_limit, self.verbose)
-        rng = np.random.default_rng(self._seed())
+        # A stream of its own: the table may have been drawn from the same seed.
+        rng = np.random.default_rng(self._seed()).spawn(1)[0]
         table = as_table(X)
         data = prepare(*labelled(table, y, sample_weight, groups, self.class_weight), rng)
         _warn_of_identifiers(data)

@@ -75,7 +75,9 @@ class _ConvexClassifier(BoundaryClassifier):
         duels = Duels.among(len(data.classes), self.multiclass == "ovo", balance)
         by_errors = self.keep == "errors"
         effort = Effort(crew, self.tol, self.max_iter)
-        method = Method("accpm" if by_errors else self.solver, by_errors, effort)
+        method = Method(self.solver, "objective", effort)
+        if by_errors:  # the paper balances the classes in its objective, but counts plain rows
+            method = Method("accpm", "costs" if balance is None else "rows", effort)
         alpha = None if self.alpha == "auto" else float(self.alpha)
         candidates = self._candidates(data, duels)
         model, choice, solutions = train(data, duels, candidates, alpha, method, rng)
@@ -104,6 +106,7 @@ class LinearClassifier(_ConvexClassifier):
         Both reach the same optimum; "auto" takes the faster for the table's shape.
     keep : "objective" or "errors"
         Return the optimum, or as in the paper the h-ACCPM iterate with the fewest training errors.
+        Errors are weighted, except that "balanced" applies to the objective alone.
     multiclass : "ovo" or "ovr"
         One surface per pair of classes and a vote, or one per class against the rest.
     tol : float

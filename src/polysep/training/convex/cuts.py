@@ -1,5 +1,6 @@
 """Problem (5) by h-ACCPM: one call of the oracle, and so one pass over the rows, per cut."""
 
+import itertools
 from collections.abc import Callable
 
 import numpy as np
@@ -14,6 +15,8 @@ from polysep.training.convex.terms import Terms
 WHITENED_TERMS = 512  # up to here the terms are decorrelated, which saves most cuts; then scaled
 WHITENED_CELLS = 2**21  # of the rows' terms, from which their correlations are estimated
 RIDGE = 1e-8  # stands in for the spread of collinear terms
+FEWEST_CUTS = 3  # are made even past a time limit: by then the surface is of some use
+TIE_DIGITS = 12  # equal counts of errors may differ by round-off
 MAGNIFIED = 1e6  # accpm's gap is relative only above 1, and problem (5) starts at 1 and falls
 
 
@@ -22,29 +25,32 @@ def minimise(
     start: Floats,
     metric: Floats,
     alpha: float,
+    stakes: Floats,
     effort: Effort,
-    fewest_errors: bool = False,
 ) -> Solution:
-    """The best point, or as in the paper's section 4.1 the query that misclassified least.
+    """The query that misclassifies least, as in the paper's section 4.1, and then the lowest.
 
+    `stakes` weighs the cost misclassified on each side; with zeros the objective alone decides.
     The search runs over v, where the point is start + metric v; a vector is a diagonal metric.
     """
     apply = np.multiply if metric.ndim == 1 else np.matmul
     best, least = start, (np.inf, np.inf)
+    cuts = itertools.count()
 
     def objective(v: Floats) -> tuple[float, Floats]:
         nonlocal best, least
         point = start + apply(metric, v)
         answer = oracle(point)
-        gradient, (errors, wrong) = answer[:-2], answer[-2:]
+        gradient, errors, wrong = answer[:-3], answer[-3], answer[-2:] @ stakes
         gradient[:-1] += alpha * point[:-1]
         value = errors + penalty(alpha, point)
-        if (standing := (wrong if fewest_errors else 0.0, value)) < least:
+        standing = round(wrong, TIE_DIGITS), value
+        if standing < least and (point.any() or not stakes.any()):  # section 3.2 bars the null one
             best, least = point, standing
         return MAGNIFIED * value, MAGNIFIED * apply(metric.T, gradient)
 
     def watch(_: Floats) -> None:
-        if start is not best and effort.out_of_time():
+        if next(cuts) >= FEWEST_CUTS and effort.out_of_time():
             raise StopIteration
 
     result = accpm(
@@ -58,11 +64,16 @@ def minimise(
     return Solution(best, result.nit, result.status is not Status.OUT_OF_BUDGET)
 
 
+def scaling(terms: Terms, sides: Sides, alpha: float) -> Floats:
+    """The paper's metric, in which each term has a size near 1."""
+    squares = terms.sums(sides.X**2, np.abs(sides.costs)) + alpha
+    return 1 / np.sqrt(np.where(squares > 0, squares, 1))
+
+
 def whitening(terms: Terms, sides: Sides, alpha: float) -> Floats:
     """A metric in which a unit step moves the rows' heights by about 1, whichever way it goes."""
     if len(terms) > WHITENED_TERMS:
-        squares = terms.sums(sides.X**2, np.abs(sides.costs)) + alpha
-        return 1 / np.sqrt(np.where(squares > 0, squares, 1))
+        return scaling(terms, sides, alpha)
     stride = 1 + len(sides) * len(terms) // WHITENED_CELLS
     costs = np.abs(sides.costs[::stride])
     table = terms.expand(sides.X[::stride]) * np.sqrt(costs / costs.sum())

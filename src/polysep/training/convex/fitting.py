@@ -11,7 +11,7 @@ from polysep.model import Model, Stage
 from polysep.training.calibration import judge
 from polysep.training.convex.duels import Duels, class_totals
 from polysep.training.convex.problem import Solution, summed
-from polysep.training.convex.selection import Choice, assemble, choose, step_work
+from polysep.training.convex.selection import Choice, choose, step_work
 from polysep.training.convex.solvers import Method, solve
 from polysep.training.convex.terms import Terms
 from polysep.training.data import Data
@@ -56,7 +56,7 @@ def train(
     totals = summed(partial(class_totals, n_classes=len(data.classes)), data)
     factors = [duels.factors(index, totals) for index in range(len(duels))]
     solutions = solve(data, factors, choice.terms, choice.alpha, method)
-    model = assemble(data, duels, choice.terms, [solution.point for solution in solutions])
+    model = duels.model(data, choice.terms.surfaces([solution.point for solution in solutions]))
     return Fit(_calibrated(model, data.sample, choice), choice, solutions)
 
 

@@ -18,6 +18,7 @@ from polysep.training.convex.problem import Effort, Solution, penalty
 SHARE, SLACK, SURPLUS, ERROR = range(4)
 START = np.array([[0.5], [0.5], [5.0], [6.0]])  # every margin is 0; a wide start saves steps
 MAX_STEPS = 200  # 10 to 40 are usual
+FEWEST_STEPS = 3  # are taken even past a time limit: by then the surface is of some use
 TO_BOUNDARY = 0.99  # the share of the longest step that is taken
 NEGLIGIBLE = 1e-15  # a gap that is lost in the rounding of margins near 1
 _FAST = {"reassoc", "contract", "arcp", "nsz", "nnan", "ninf"}  # lets the sums use SIMD
@@ -48,7 +49,7 @@ def minimise(system: newton.System, costs: Floats, effort: Effort) -> Solution:
         if value < least:
             best, least = point, value
         closed = gap <= effort.tol * value + NEGLIGIBLE and infeasible <= effort.tol
-        if closed or not least or effort.out_of_time():
+        if closed or not least or (steps >= FEWEST_STEPS and effort.out_of_time()):
             return Solution(best, steps, True)
         if not gap > NEGLIGIBLE**2:
             break

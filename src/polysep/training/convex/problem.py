@@ -55,15 +55,16 @@ class Sides:
 
 
 def oracle(terms: Terms, sides: Sides, point: Floats) -> Floats:
-    """Section 3.3 on a block: a subgradient of the error sum, that sum, and the cost misclassified.
+    """Section 3.3 on a block; its linear, diagonal and triangular oracles differ only in `terms`.
 
-    The linear, diagonal and triangular oracles differ only in `terms`.
+    The answer is a subgradient of the error sum, that sum, and the cost misclassified on each side.
     """
     heights = terms.heights(sides.X, point)
     costs = sides.costs * (heights * np.sign(sides.costs) < 1)  # of the rows inside the margin
-    sizes = np.abs(costs)
-    wrong = sizes @ ((heights > 0) != (costs > 0))
-    return np.append(-terms.sums(sides.X, costs), [sizes.sum() - costs @ heights, wrong])
+    positive, negative = np.maximum(costs, 0), np.maximum(-costs, 0)
+    errors = positive.sum() + negative.sum() - costs @ heights
+    wrong = positive @ (heights <= 0), negative @ (heights > 0)
+    return np.append(-terms.sums(sides.X, costs), [errors, *wrong])
 
 
 def penalty(alpha: float, point: Floats) -> float:

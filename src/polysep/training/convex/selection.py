@@ -7,12 +7,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from polysep.model import Model, Surfaces
+from polysep.model import Model
 from polysep.model.kernels import Floats, Indices
 from polysep.training.calibration import Verdict, judge
 from polysep.training.convex import sifting
 from polysep.training.convex.duels import Duels, class_totals
-from polysep.training.convex.problem import Effort, Sides
+from polysep.training.convex.problem import WILD, Effort, Sides
 from polysep.training.convex.terms import Terms
 from polysep.training.crew import Crew, OutOfTime
 from polysep.training.data import Data, keep_chances
@@ -24,12 +24,12 @@ JUDGED_ROWS = 2000  # once this many are held out, further folds tell little mor
 JUDGED_CELLS = 2**23  # of held-out scores
 TRAINED_ROWS = 20_000  # per fold: with more, alpha hardly matters
 STEP_WORK = 8e9  # multiplications in one step of all duels and folds; past it, fewer rows train
-ROUGH = 1e-2  # a gap that is close enough to tell candidates apart
+ROUGH = 0.03  # a gap that is close enough to tell candidates apart
 # An SVM's C times a typical row's squared length, from the strongest penalty to the weakest.
 STEP = 5.0
 LOOSENESS = STEP ** np.arange(9)
 USUAL = 2  # the one that is taken where nothing can be held out
-PATIENCE = 2  # weaker penalties that are tried after the best so far
+PATIENCE = 2  # weaker penalties that are tried after the best so far; one fewer on a large table
 GAIN = 0.995  # a weaker penalty, or more terms, must bring the Brier score below this share
 
 
@@ -43,16 +43,9 @@ class Choice(NamedTuple):
         return self.verdict.brier if self.verdict else np.inf
 
 
-def assemble(data: Data, duels: Duels, terms: Terms, points: Sequence[Floats]) -> Model:
-    """The model with one surface per duel."""
-    table = np.array(points)
-    surfaces = Surfaces.flat(table[:, :-1], table[:, -1], terms.pairs)
-    return Model(data.encoding, surfaces, duels.rule, data.classes)
-
-
 def step_work(terms: Terms, duels: Duels, counts: Floats | Indices) -> float:
     """The multiplications in one interior-point step of every duel, given each class's rows."""
-    rows = (duels.sides != 0) @ counts.astype(float)
+    rows = duels.sizes(counts)
     return float(np.minimum(rows * len(terms) ** 2 + len(terms) ** 3 / 3, rows**3 / 3).sum())
 
 
@@ -66,14 +59,14 @@ def choose(
 ) -> Choice:
     """The best of the candidates, which come simplest first, at `alpha` or else at its best."""
     rows, terms = data.sample, candidates[0]
-    best = Choice(terms, _alphas(terms, data)[USUAL] if alpha is None else alpha)
+    best = Choice(terms, _alphas(terms, duels, rows)[USUAL] if alpha is None else alpha)
     if alpha is not None and len(candidates) == 1:
         return best
     held = [fold for fold in rows.held_out(FOLDS, rng) if fold.any()]
     held = held[: -(-JUDGED_ROWS * FOLDS // len(rows))]
     for terms in candidates if held else ():
         trial = _Trial.of(data, duels, terms, held, crew, rng)
-        alphas = _alphas(terms, data) if alpha is None else [alpha]
+        alphas = _alphas(terms, duels, rows) if alpha is None else [alpha]
         if verdicts := trial.verdicts(alphas):
             choice = _lowest(terms, alphas, verdicts)
             if choice.brier < GAIN * best.brier:
@@ -96,10 +89,12 @@ def _best_index(verdicts: list[Verdict]) -> int:
     return int(np.argmin([verdict.brier / GAIN**index for index, verdict in enumerate(verdicts)]))
 
 
-def _alphas(terms: Terms, data: Data) -> list[float]:
-    squares = data.sample.X[:: 1 + len(data.sample) // JUDGED_ROWS] ** 2
-    length = np.median(terms.heights(squares.clip(max=1e30), np.append(np.ones(len(terms) - 1), 0)))
-    return (max(length, 1.0) / (data.sample.copies.sum() * LOOSENESS)).tolist()
+def _alphas(terms: Terms, duels: Duels, rows: Rows) -> list[float]:
+    some = rows.X[:: 1 + len(rows) // JUDGED_ROWS].clip(-WILD, WILD)
+    length = max(float(np.median(terms.squared_lengths(some))), 1.0)
+    return (
+        length / (duels.sizes(np.bincount(rows.labels, rows.copies)).mean() * LOOSENESS)
+    ).tolist()
 
 
 @dataclass(frozen=True)
@@ -138,6 +133,7 @@ class _Trial:
     def verdicts(self, alphas: list[float]) -> list[Verdict]:
         """On the first few alphas: the penalty is weakened for as long as that pays."""
         found: list[Verdict] = []
+        patience = PATIENCE - (len(self.data.sample) > FOLDS * JUDGED_ROWS)
         with suppress(OutOfTime):
             for alpha in alphas:
                 self.crew.check()
@@ -146,7 +142,7 @@ class _Trial:
                 self.crew.note(
                     f"{len(self.terms) - 1:,} terms, alpha {alpha:.2g}: {found[-1].error:.2%} wrong"
                 )
-                if len(found) - _best_index(found) > PATIENCE and self._learnt(models[0]):
+                if len(found) - _best_index(found) > patience and self._learnt(models[0]):
                     break
         return found
 
@@ -166,7 +162,7 @@ class _Trial:
         count = len(self.duels)
         points = self.crew.map(solve, [(rows, i) for rows in self.trained for i in range(count)])
         folds = (points[start : start + count] for start in range(0, len(points), count))
-        return [assemble(self.data, self.duels, self.terms, fold) for fold in folds]
+        return [self.duels.model(self.data, self.terms.surfaces(fold)) for fold in folds]
 
     def _judge(self, models: list[Model]) -> Verdict:
         parts = [

@@ -23,7 +23,7 @@ FEW_CUTS, FEW_PASSES = 1000, 200  # this many cuts on rows in memory, or on a la
 @dataclass(frozen=True)
 class Method:
     solver: str  # "auto", "accpm" or "interior-point"
-    fewest_errors: bool
+    keep: str  # the query with the lowest "objective", or the fewest errors by "costs" or by "rows"
     effort: Effort
 
 
@@ -69,8 +69,13 @@ def _cut(
             return oracle(terms, sample, point)
         return summed(partial(_oracle_of_block, terms, duel, point), data)
 
-    metric = cuts.whitening(terms, sample, alpha)
-    return cuts.minimise(ask, start, metric, alpha, effort, method.fewest_errors)
+    # Whitening reaches the optimum sooner, but its early iterates overfit.
+    metric = (cuts.whitening if method.keep == "objective" else cuts.scaling)(terms, sample, alpha)
+    stakes = np.full(2, float(method.keep == "costs"))
+    if method.keep == "rows":  # undo the balance between the sides
+        per_row = duel * data.class_weights
+        stakes = np.array([-per_row.min(), per_row.max()]) / np.ptp(per_row)
+    return cuts.minimise(ask, start, metric, alpha, stakes, effort)
 
 
 def _oracle_of_block(terms: Terms, duel: Floats, point: Floats, block: Rows) -> Floats:

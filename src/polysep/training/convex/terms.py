@@ -1,21 +1,22 @@
-"""The terms of a quadric: the encoded features, products of pairs of them, and a constant 1.
+"""The terms of a quadric: the encoded features, half the product of some pairs, and a constant 1.
 
 A point is one weight per term, so its last entry is the offset. Only `expand` stores the terms of
 every row; heights, sums and inner products are taken from the features.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
-from polysep.model import Encoding
+from polysep.model import Encoding, Surfaces
 from polysep.model.kernels import NUMBER, Floats, Indices
 from polysep.model.table import BLOCK_CELLS
 
 MAX_PRODUCTS = 2_000_000  # a model file of about 100 MB per surface
-DENSE = 64  # one product in this many of the matrix's entries makes matrix products the faster way
+HALF = 0.5  # so the penalty is harder on a product than on a feature, which validates better
+DENSE = 32  # one product in this many of the matrix's entries makes matrix products the faster way
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,12 +65,12 @@ class Terms:
         table[: self.width], table[-1] = X.T, 1
         for part in self._parts(len(X)):
             left, right = self.pairs[part].T
-            np.multiply(table[left], table[right], out=table[self.width : -1][part])
+            np.multiply(HALF * table[left], table[right], out=table[self.width : -1][part])
         return table
 
     def heights(self, X: Floats, point: Floats) -> Floats:
         """The paper's Q(x), its (6), at each row."""
-        heights, quadratic = X @ point[: self.width] + point[-1], point[self.width : -1]
+        heights, quadratic = X @ point[: self.width] + point[-1], HALF * point[self.width : -1]
         if self._dense:
             matrix = np.zeros(self.width**2)
             matrix[self._places] = quadratic
@@ -81,10 +82,11 @@ class Terms:
     def sums(self, X: Floats, factors: Floats) -> Floats:
         """Each term summed over the rows, with a factor on each row."""
         if self._dense:
+            X, factors = X[factors != 0], factors[factors != 0]
             quadratic = [((X.T * factors) @ X).ravel()[self._places]]
         else:
             quadratic = [factors @ self._products(X, part) for part in self._parts(len(X))]
-        return np.concatenate([factors @ X, *quadratic, [factors.sum()]])
+        return np.concatenate([factors @ X, *(HALF * part for part in quadratic), [factors.sum()]])
 
     def inner_products(self, X: Floats) -> Floats:
         """Of each two rows' terms, the constant aside, (rows, rows)."""
@@ -92,11 +94,21 @@ class Terms:
         if self.whole:  # (x . z)^2 holds each square once and each other product twice
             left, right = self.pairs.T
             signs = np.where(np.isin(np.arange(self.width), left[left == right]), 0.5, -0.5)
-            return inner + inner**2 / 2 + (X**2 * signs) @ (X**2).T
+            return inner + HALF**2 * (inner**2 / 2 + (X**2 * signs) @ (X**2).T)
         for part in self._parts(len(X)):
-            products = self._products(X, part)
+            products = HALF * self._products(X, part)
             inner += products @ products.T
         return inner
+
+    def surfaces(self, points: Sequence[Floats]) -> Surfaces:
+        """One surface per point."""
+        table = np.array(points)
+        table[:, self.width : -1] *= HALF
+        return Surfaces.flat(table[:, :-1], table[:, -1], self.pairs)
+
+    def squared_lengths(self, X: Floats) -> Floats:
+        """Of each row's terms, the constant aside."""
+        return self.heights(X**2, np.repeat([1, HALF, 0], [self.width, len(self.pairs), 1]))
 
     @property
     def _dense(self) -> bool:
