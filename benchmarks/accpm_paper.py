@@ -1,6 +1,5 @@
 """The ACCPM paper's experiment, and problem (5) timed beside HiGHS."""
 
-import time
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
@@ -14,6 +13,7 @@ from sklearn.model_selection import RepeatedKFold
 from sklearn.svm import LinearSVC
 
 from benchmarks import datasets
+from benchmarks.compare import best_time
 from benchmarks.contestants import Peer
 from polysep import LinearClassifier, QuadraticClassifier
 
@@ -51,7 +51,7 @@ PUBLISHED = {
     "wpbc": (6.07, 6.16, 0.97, "L"),
 }
 TIMED = ["spambase", "letter", "shuttle"]
-TIMINGS = 3  # the least of this many is reported
+TIMING_SECONDS = 0.5  # each task is repeated for this long
 
 
 def run(
@@ -119,12 +119,8 @@ def _dual_optimum(X: np.ndarray, signs: np.ndarray, costs: np.ndarray) -> float:
 
 def _timed(task: Callable) -> tuple:
     """The least time in milliseconds, and the result."""
-    times = []
-    for _ in range(TIMINGS):
-        started = time.perf_counter()
-        result = task()
-        times.append(1000 * (time.perf_counter() - started))
-    return min(times), result
+    result = task()
+    return 1000 * best_time(task, TIMING_SECONDS), result
 
 
 def _cell(*figures: float) -> str:

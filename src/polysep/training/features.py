@@ -16,7 +16,8 @@ from polysep.training.rows import Rows
 NOT_SELECTED = "max_features left it out"
 SCREENED = 512  # a wider table is first cut to this many columns, by their class means alone
 SHUFFLED_ROWS = 2000  # rows on which a column's worth is measured...
-SHUFFLED_WORK = 4e9  # ...or as many as this many multiplications allow, for all columns together
+SHUFFLED_WORK = 2e9  # ...or as many as this many multiplications allow, for all columns together
+READING = 16  # multiplications that cost as much as reading one feature
 FEWEST_ROWS = 200
 
 
@@ -45,11 +46,12 @@ def best_columns(
 
 def encoded_scores(model: Model, X: Floats) -> Floats:
     """The model's class scores of rows that are encoded already."""
-    return replace(model, encoding=_identity(X.shape[1])).raw_scores(X)
+    return replace(model, encoding=identity(X.shape[1])).raw_scores(X)
 
 
 @lru_cache(maxsize=4)
-def _identity(width: int) -> Encoding:
+def identity(width: int) -> Encoding:
+    """The encoding that changes nothing."""
     return Encoding(tuple(Numeric(str(index), 0, 1, 0, 0, 1) for index in range(width)))
 
 
@@ -82,15 +84,21 @@ def _separations(data: Data) -> Floats:
 def _losses_without(model: Model, data: Data, rng: np.random.Generator) -> Floats:
     """Per column in use, the model's Brier score once that column is shuffled among the rows."""
     columns, sources, sample = _used(data), _sources(data), data.sample
-    affordable = SHUFFLED_WORK / (len(columns) * model.surfaces.weights.size)
+    affordable = SHUFFLED_WORK / (
+        len(columns) * (model.surfaces.weights.size + READING * len(sources))
+    )
     count = int(np.clip(affordable, FEWEST_ROWS, SHUFFLED_ROWS))
     drawn = rng.choice(len(sample), (2, count), p=sample.weights / sample.weights.sum())
     rows, donors = sample[drawn[0]], sample.X[drawn[1]]
-    shuffled = (np.where(sources == column, donors, rows.X) for column in columns)
-    return np.array([_brier(model, replace(rows, X=X)) for X in shuffled])
+    model, losses = replace(model, encoding=identity(len(sources))), []
+    for own in (sources == column for column in columns):
+        kept, rows.X[:, own] = rows.X[:, own], donors[:, own]
+        losses.append(_brier(model, rows))
+        rows.X[:, own] = kept
+    return np.array(losses)
 
 
 def _brier(model: Model, rows: Rows) -> float:
-    misses = softmax(encoded_scores(model, rows.X), model.temperature)
+    misses = softmax(model.raw_scores(rows.X), model.temperature)
     misses[np.arange(len(rows)), rows.labels] -= 1
     return float((misses**2).sum())

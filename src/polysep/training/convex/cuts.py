@@ -44,7 +44,7 @@ def minimise(
         gradient, errors, wrong = answer[:-3], answer[-3], answer[-2:] @ stakes
         gradient[:-1] += alpha * point[:-1]
         value = errors + penalty(alpha, point)
-        standing = round(wrong, TIE_DIGITS), value
+        standing = round(float(wrong), TIE_DIGITS), value
         if standing < least and (point.any() or not stakes.any()):  # section 3.2 bars the null one
             best, least = point, standing
         return MAGNIFIED * value, MAGNIFIED * apply(metric.T, gradient)

@@ -5,9 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from polysep.model import Highest, Model, Rule, Sign, Surfaces, Vote
+from polysep.model import Highest, Rule, Sign, Vote
 from polysep.model.kernels import Floats, Indices
-from polysep.training.data import Data
 from polysep.training.rows import Rows
 
 
@@ -37,9 +36,6 @@ class Duels:
     def sizes(self, counts: Floats | Indices) -> Floats:
         """The rows in each duel, given those of each class."""
         return (self.sides != 0) @ counts.astype(float)
-
-    def model(self, data: Data, surfaces: Surfaces) -> Model:
-        return Model(data.encoding, surfaces, self.rule, data.classes)
 
     def factors(self, index: int, totals: Floats) -> Floats:
         """A duel's signed factor on each class's weights, given their totals: costs sum to 1."""

@@ -56,7 +56,8 @@ def train(
     totals = summed(partial(class_totals, n_classes=len(data.classes)), data)
     factors = [duels.factors(index, totals) for index in range(len(duels))]
     solutions = solve(data, factors, choice.terms, choice.alpha, method)
-    model = duels.model(data, choice.terms.surfaces([solution.point for solution in solutions]))
+    surfaces = choice.terms.surfaces([solution.point for solution in solutions])
+    model = Model(data.encoding, surfaces, duels.rule, data.classes)
     return Fit(_calibrated(model, data.sample, choice), choice, solutions)
 
 

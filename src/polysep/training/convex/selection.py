@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -13,13 +13,15 @@ from polysep.training.calibration import Verdict, judge
 from polysep.training.convex import sifting
 from polysep.training.convex.duels import Duels, class_totals
 from polysep.training.convex.problem import WILD, Effort, Sides
+from polysep.training.convex.span import Span
 from polysep.training.convex.terms import Terms
 from polysep.training.crew import Crew, OutOfTime
 from polysep.training.data import Data, keep_chances
-from polysep.training.features import encoded_scores
+from polysep.training.features import identity
 from polysep.training.rows import Rows
 
 FOLDS = 5
+SMALL_ROWS, SMALL_WORK = 1000, 2e8  # a table this small misses a fifth of its rows: twice the folds
 JUDGED_ROWS = 2000  # once this many are held out, further folds tell little more
 JUDGED_CELLS = 2**23  # of held-out scores
 TRAINED_ROWS = 20_000  # per fold: with more, alpha hardly matters
@@ -62,10 +64,12 @@ def choose(
     best = Choice(terms, _alphas(terms, duels, rows)[USUAL] if alpha is None else alpha)
     if alpha is not None and len(candidates) == 1:
         return best
-    held = [fold for fold in rows.held_out(FOLDS, rng) if fold.any()]
-    held = held[: -(-JUDGED_ROWS * FOLDS // len(rows))]
+    work = step_work(candidates[-1], duels, np.bincount(rows.labels))
+    n_folds = 2 * FOLDS if len(rows) <= SMALL_ROWS and work <= SMALL_WORK else FOLDS
+    held = [fold for fold in rows.held_out(n_folds, rng) if fold.any()]
+    held = held[: -(-JUDGED_ROWS * n_folds // len(rows))]
     for terms in candidates if held else ():
-        trial = _Trial.of(data, duels, terms, held, crew, rng)
+        trial = _Trial(data, duels, terms, held, crew, rng)
         alphas = _alphas(terms, duels, rows) if alpha is None else [alpha]
         if verdicts := trial.verdicts(alphas):
             choice = _lowest(terms, alphas, verdicts)
@@ -97,38 +101,36 @@ def _alphas(terms: Terms, duels: Duels, rows: Rows) -> list[float]:
     ).tolist()
 
 
-@dataclass(frozen=True)
 class _Trial:
-    """One pattern of terms on the folds."""
+    """One pattern of terms on the folds. `share` is the part of its rows that a fold trains on."""
 
-    data: Data
-    duels: Duels
-    terms: Terms
-    trained: list[Rows]
-    judged: list[Rows]
-    share: float  # of the sample's rows, the part that a fold trains on
-    crew: Crew
-
-    @classmethod
-    def of(
-        cls,
+    def __init__(
+        self,
         data: Data,
         duels: Duels,
         terms: Terms,
         held: list[Floats],
         crew: Crew,
         rng: np.random.Generator,
-    ) -> "_Trial":
+    ) -> None:
+        self.data, self.duels, self.crew, self.title = (
+            data,
+            duels,
+            crew,
+            f"{len(terms) - 1:,} terms",
+        )
         rows, counts = data.sample, np.bincount(data.sample.labels)
-        share = min(1.0, TRAINED_ROWS / len(rows))
-        while share * len(rows) > JUDGED_ROWS / 2 and (
-            step_work(terms, duels, counts * share) * len(held) > STEP_WORK
+        self.share = min(1.0, TRAINED_ROWS / len(rows))
+        while self.share * len(rows) > SMALL_ROWS and (
+            step_work(terms, duels, counts * self.share) * len(held) > STEP_WORK
         ):
-            share *= 0.8
-        trained = [_thinned(rows, rows.weights - fold, share, rng) for fold in held]
-        judged_share = JUDGED_CELLS * FOLDS / (len(rows) * len(counts))
-        judged = [_thinned(rows, fold, judged_share, rng) for fold in held]
-        return cls(data, duels, terms, trained, judged, share, crew)
+            self.share *= 0.8
+        if self.share == 1 and len(terms) > 2 * len(rows):  # change coordinates once for all fits
+            rows = replace(rows, X=Span(terms, rows.X.clip(-WILD, WILD)).table[:-1].T)
+            terms = Terms.linear(identity(rows.X.shape[1]))
+        self.terms, judged_share = terms, JUDGED_CELLS * FOLDS / (len(rows) * len(counts))
+        self.trained = [_thinned(rows, rows.weights - fold, self.share, rng) for fold in held]
+        self.judged = [_thinned(rows, fold, judged_share, rng) for fold in held]
 
     def verdicts(self, alphas: list[float]) -> list[Verdict]:
         """On the first few alphas: the penalty is weakened for as long as that pays."""
@@ -139,16 +141,14 @@ class _Trial:
                 self.crew.check()
                 models = self._fit(alpha / self.share**0.5)  # fewer rows want a stronger penalty
                 found.append(self._judge(models))
-                self.crew.note(
-                    f"{len(self.terms) - 1:,} terms, alpha {alpha:.2g}: {found[-1].error:.2%} wrong"
-                )
+                self.crew.note(f"{self.title}, alpha {alpha:.2g}: {found[-1].error:.2%} wrong")
                 if len(found) - _best_index(found) > patience and self._learnt(models[0]):
                     break
         return found
 
     def _learnt(self, model: Model) -> bool:
         """Whether the model is past the strong penalties that give every row one class."""
-        return bool(np.ptp(encoded_scores(model, self.judged[0].X).argmax(axis=1)))
+        return bool(np.ptp(model.raw_scores(self.trained[0].X[:JUDGED_ROWS]).argmax(axis=1)))
 
     def _fit(self, alpha: float) -> list[Model]:
         def solve(task: tuple[Rows, int]) -> Floats:
@@ -162,11 +162,12 @@ class _Trial:
         count = len(self.duels)
         points = self.crew.map(solve, [(rows, i) for rows in self.trained for i in range(count)])
         folds = (points[start : start + count] for start in range(0, len(points), count))
-        return [self.duels.model(self.data, self.terms.surfaces(fold)) for fold in folds]
+        encoding, rule, classes = identity(self.terms.width), self.duels.rule, self.data.classes
+        return [Model(encoding, self.terms.surfaces(fold), rule, classes) for fold in folds]
 
     def _judge(self, models: list[Model]) -> Verdict:
         parts = [
-            (encoded_scores(model, rows.X), rows.labels, rows.weights)
+            (model.raw_scores(rows.X), rows.labels, rows.weights)
             for model, rows in zip(models, self.judged, strict=True)
         ]
         return judge(*map(np.concatenate, zip(*parts, strict=True)))
