@@ -60,7 +60,8 @@ def discrete_gradient(
         maxiter: The most directions to try.
         scale: The first probing distance, the paper's lambda.
         ftol: The probing distance also shrinks once `bundle_size` directions in a row have
-            together lowered the function by no more than this share of its size.
+            together lowered the function by no more than this share of its size. And a line
+            search ends once doubling the step adds no more than this share to its gain.
         bundle_size: The most gradients held; 2n + 5 by default, up to 120.
         line: `line(origin, direction)` gives a `Line`: the function's own fast values and
             gradients along that line. `fun` is then called at `x0` only.
@@ -151,7 +152,10 @@ class _Descent:
     def move(self, ray: Ray, value: float) -> None:
         """The line search: double the step while the function keeps falling."""
         step = self.scale
-        while step < FARTHEST and (further := ray.value(2 * step)) < value:
+        while step < FARTHEST:
+            further = ray.value(2 * step)
+            if not further < value - self.ftol * (self.value - value):
+                break
             step, value = 2 * step, further
         self.point, self.value = ray.point(step), value
         if self.new_gradients <= EASY_STEP:
