@@ -7,6 +7,7 @@ if TYPE_CHECKING:
     from polysep.estimators.convex import LinearClassifier as LinearClassifier
     from polysep.estimators.convex import QuadraticClassifier as QuadraticClassifier
     from polysep.estimators.maxmin import MaxMinClassifier as MaxMinClassifier
+    from polysep.estimators.separate import separate as separate
     from polysep.model import Model as Model
     from polysep.model import ModelFileError as ModelFileError
     from polysep.model import load as load
@@ -19,6 +20,7 @@ _HOMES = {
     "ModelFileError": "model",
     "QuadraticClassifier": "estimators.convex",
     "load": "model",
+    "separate": "estimators.separate",
 }
 __all__ = list(_HOMES)
 
