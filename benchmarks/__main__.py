@@ -2,7 +2,15 @@
 
 import typer
 
-from benchmarks import accpm_paper, compare, counterfactuals, files, footprint, solvers
+from benchmarks import (
+    accpm_paper,
+    compare,
+    counterfactuals,
+    files,
+    footprint,
+    maxmin_paper,
+    solvers,
+)
 
 app = typer.Typer(add_completion=False, no_args_is_help=True)
 app.callback(help="polysep's benchmarks.")(lambda: None)
@@ -12,6 +20,7 @@ for module in [
     counterfactuals,
     files,
     footprint,
+    maxmin_paper,
     solvers,
 ]:
     app.command(module.__name__.rpartition(".")[2].replace("_", "-"))(module.run)
