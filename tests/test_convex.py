@@ -281,3 +281,8 @@ def test_a_spent_budget_warns_and_a_spent_clock_still_gives_a_model(solver):
 def test_bad_parameters_are_named(parameters, message):
     with pytest.raises(ValueError, match=message):
         QuadraticClassifier(**parameters).fit(*overlapping())
+
+
+def test_too_many_pairs_of_classes_are_refused():
+    with pytest.raises(ValueError, match="use multiclass='ovr'"):
+        LinearClassifier().fit(np.arange(301.0)[:, None], np.arange(301))

@@ -19,6 +19,7 @@ def moments(columns: Floats, weights: Floats) -> Floats:
 
 @kernel(fastmath={"reassoc"})
 def _fill(columns: Floats, weights: Floats, room: Floats, found: Floats) -> None:
+    """`room` is (4, rows): a column's values and weights without its gaps, then `_select`'s."""
     for index in range(len(columns)):
         values, mass, count = room[0], room[1], 0
         for row in range(len(weights)):
@@ -42,7 +43,9 @@ def _tails(values: Floats, mass: Floats, skipped: float, room: Floats) -> tuple[
     if not total:
         return np.nan, np.nan
     tail = TAIL * CLEAR * total
-    return _select(values, mass, skipped, tail, 1.0, room), _select(values, mass, skipped, tail, -1.0, room)
+    return _select(values, mass, skipped, tail, 1.0, room), _select(
+        values, mass, skipped, tail, -1.0, room
+    )
 
 
 @step

@@ -9,6 +9,8 @@ from polysep.model import Highest, Rule, Sign, Vote
 from polysep.model.kernels import Floats, Indices
 from polysep.training.rows import Rows
 
+MAX_VOTERS = 300  # classes, which make 44,850 pairs
+
 
 def class_totals(rows: Rows, n_classes: int) -> Floats:
     return np.asarray(np.bincount(rows.labels, rows.weights, n_classes), np.float64)
@@ -27,6 +29,11 @@ class Duels:
         each = np.eye(n_classes, dtype=np.int8)
         if n_classes > 2 and not pairwise:
             return cls(Highest(), 2 * each - 1, balance)
+        if n_classes > MAX_VOTERS:
+            raise ValueError(
+                f"One against one takes up to {MAX_VOTERS} classes, and the target has "
+                f"{n_classes:,}: use multiclass='ovr'."
+            )
         first, second = np.array(Vote().pairs(n_classes)).T
         return cls(Vote() if n_classes > 2 else Sign(), each[second] - each[first], balance)
 

@@ -20,7 +20,8 @@ from polysep.training.rows import Rows
 
 CHOOSING_TIME = 0.6  # the share of a time limit that validation may take
 OFFERED_WORK = 3e10  # per step: a full quadric that costs more is fitted only on request
-OFFERED_TERMS = 30_000  # likewise, as prediction slows and the file grows
+OFFERED_TERMS = 30_000  # likewise per surface, as prediction slows...
+OFFERED_WEIGHTS = 10**6  # ...and in all, as the file grows
 CALIBRATED_ROWS = 4000  # enough to set one temperature
 
 
@@ -33,7 +34,7 @@ class Fit(NamedTuple):
 def affordable_quadrics(data: Data, duels: Duels) -> list[Terms]:
     """The diagonal form, and the full one unless the table is too large for it."""
     diagonal = Terms.diagonal(data.encoding)
-    if diagonal.width**2 / 2 > OFFERED_TERMS:
+    if diagonal.width**2 / 2 > min(OFFERED_TERMS, OFFERED_WEIGHTS / len(duels)):
         return [diagonal]
     full = Terms.full(data.encoding)
     work = step_work(full, duels, np.bincount(data.sample.labels))

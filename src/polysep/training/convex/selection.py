@@ -21,14 +21,14 @@ from polysep.training.features import identity
 from polysep.training.rows import Rows
 
 FOLDS = 5
-SMALL_ROWS, SMALL_WORK = 1000, 2e8  # a table this small misses a fifth of its rows: twice the folds
+SMALL_ROWS, SMALL_WORK = 1000, 2e8  # a table this small cannot spare a fifth: twice the folds
 JUDGED_ROWS = 2000  # once this many are held out, further folds tell little more
 JUDGED_CELLS = 2**23  # of held-out scores
 TRAINED_ROWS = 20_000  # per fold: with more, alpha hardly matters
 STEP_WORK = 8e9  # multiplications in one step of all duels and folds; past it, fewer rows train
 ROUGH = 0.03  # a gap that is close enough to tell candidates apart
+STEP = 5.0  # from one alpha to the next
 # An SVM's C times a typical row's squared length, from the strongest penalty to the weakest.
-STEP = 5.0
 LOOSENESS = STEP ** np.arange(9)
 USUAL = 2  # the one that is taken where nothing can be held out
 PATIENCE = 2  # weaker penalties that are tried after the best so far; one fewer on a large table
@@ -96,9 +96,8 @@ def _best_index(verdicts: list[Verdict]) -> int:
 def _alphas(terms: Terms, duels: Duels, rows: Rows) -> list[float]:
     some = rows.X[:: 1 + len(rows) // JUDGED_ROWS].clip(-WILD, WILD)
     length = max(float(np.median(terms.squared_lengths(some))), 1.0)
-    return (
-        length / (duels.sizes(np.bincount(rows.labels, rows.copies)).mean() * LOOSENESS)
-    ).tolist()
+    n_rows = duels.sizes(np.bincount(rows.labels, rows.copies)).mean()
+    return (length / (n_rows * LOOSENESS)).tolist()
 
 
 class _Trial:
@@ -113,12 +112,8 @@ class _Trial:
         crew: Crew,
         rng: np.random.Generator,
     ) -> None:
-        self.data, self.duels, self.crew, self.title = (
-            data,
-            duels,
-            crew,
-            f"{len(terms) - 1:,} terms",
-        )
+        self.data, self.duels, self.crew = data, duels, crew
+        self.title = f"{len(terms) - 1:,} terms"
         rows, counts = data.sample, np.bincount(data.sample.labels)
         self.share = min(1.0, TRAINED_ROWS / len(rows))
         while self.share * len(rows) > SMALL_ROWS and (

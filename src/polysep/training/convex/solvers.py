@@ -16,12 +16,15 @@ from polysep.training.data import SAMPLE_CELLS, Data
 from polysep.training.rows import Rows
 
 LARGEST_SYSTEM = 6000  # equations in an interior-point step: 290 MB, and seconds to factorise
-MANY_TERMS = 512  # past this h-ACCPM cannot close a gap in any likely time, so by default it gets
-FEW_CUTS, FEW_PASSES = 1000, 200  # this many cuts on rows in memory, or on a larger table
+# With many terms h-ACCPM closes no gap in any likely time, so it gets a smaller default budget:
+# so many cuts on rows in memory, or so many passes over a larger table.
+MANY_TERMS, FEW_CUTS, FEW_PASSES = 512, 1000, 200
 
 
 @dataclass(frozen=True)
 class Method:
+    """How to solve a duel."""
+
     solver: str  # "auto", "accpm" or "interior-point"
     keep: str  # the query with the lowest "objective", or the fewest errors by "costs" or by "rows"
     effort: Effort
