@@ -52,7 +52,7 @@ def _tails(values: Floats, mass: Floats, skipped: float, room: Floats) -> tuple[
 def _select(
     values: Floats, mass: Floats, skipped: float, tail: float, sign: float, room: Floats
 ) -> float:
-    """The value at which the mass reaches `tail`, counted from below, or with sign -1 from above."""
+    """The value at which the mass reaches `tail`, from below, or with sign -1 from above."""
     while True:
         count, pivot = len(values), np.inf
         for k in range(PIVOTS):
@@ -78,7 +78,7 @@ def _select(
 
 @step
 def _clipped(values: Floats, mass: Floats, low: float, high: float) -> tuple[float, float]:
-    """The mean and the standard deviation, taken in units of the range so that nothing overflows."""
+    """The mean and the spread, taken in units of the range so that nothing overflows."""
     span = high - low if high > low else 1.0
     total = mean = variance = 0.0
     for row in range(len(values)):
