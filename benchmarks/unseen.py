@@ -7,7 +7,28 @@ from pathlib import Path
 import pandas as pd
 
 # Every standard classification set of the package that is in neither of the other two folders.
-SETS = ["banana", "bands", "breast", "hayes-roth", "iris", "led7digit", "magic", "mammographic", "marketing", "monk-2", "mushroom", "phoneme", "ring", "saheart", "splice", "tae", "texture", "twonorm", "vowel", "wine"]
+SETS = [
+    "banana",
+    "bands",
+    "breast",
+    "hayes-roth",
+    "iris",
+    "led7digit",
+    "magic",
+    "mammographic",
+    "marketing",
+    "monk-2",
+    "mushroom",
+    "phoneme",
+    "ring",
+    "saheart",
+    "splice",
+    "tae",
+    "texture",
+    "twonorm",
+    "vowel",
+    "wine",
+]
 ONE_SPLIT = 5000  # rows, from which a quarter is tested once
 
 

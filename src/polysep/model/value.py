@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from polysep.model import kernels
-from polysep.model.encoding import Encoding
+from polysep.model.encoding import Encoding, Feature
 from polysep.model.kernels import Floats, Indices
 from polysep.model.records import Coverage, Stage
 from polysep.model.surfaces import Rule, Sign, Surfaces, Vote, frozen
@@ -85,6 +85,18 @@ class Model:
             raise ValueError("Raw rows need one number per training column.")
         scores = np.empty((len(raw), len(self.classes)))
         self._run(raw, scores, _NO_LABELS)
+        return scores
+
+    def encoded_scores(self, encoded: Floats) -> Floats:
+        """`class_scores` of rows that are encoded already."""
+        width = self.encoding.width
+        if encoded.shape[1:] != (width,):
+            raise ValueError("Encoded rows need one number per feature.")
+        as_given = np.tile(np.array(Feature(0, kernels.NUMBER), np.float64), (width, 1))
+        as_given[:, 0] = np.arange(width)
+        scores = np.empty((len(encoded), len(self.classes)))
+        rows = np.asarray(encoded, np.float64)
+        kernels.predict(rows, as_given, *self._arguments[1:], scores, _NO_LABELS)
         return scores
 
     def decision_function(self, X: Any) -> Floats:

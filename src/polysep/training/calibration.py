@@ -6,7 +6,7 @@ import numpy as np
 
 from polysep.model.kernels import Floats, Indices
 
-COLDEST, HOTTEST = -5, 10  # temperatures are sought between these powers of two
+COLDEST, HOTTEST = -10, 10  # temperatures are sought between these powers of two
 
 
 class Verdict(NamedTuple):

@@ -1,8 +1,9 @@
 """The smoothed loss and its descent, compiled, in float32.
 
 Rows and weights are padded with zeros to a whole number of lanes. As in prediction, a tile has one
-row per lane. The loss is the cross-entropy of a softmax over the surfaces, in which each maximum
-and minimum is replaced by its log-sum-exp, so that every nearby face gets a gradient.
+row per lane. The loss is the cross-entropy of a softmax over the surfaces' true heights. Only its
+gradient is smoothed: each maximum and minimum shares it out as a softmax would, so that every
+nearby face learns.
 """
 
 from typing import NamedTuple
@@ -28,7 +29,6 @@ from polysep.training.smooth.simd import (
     first_lane,
     lanes_above,
     rough_exp,
-    rough_log,
     sqrt,
     total,
     transpose,
@@ -36,6 +36,7 @@ from polysep.training.smooth.simd import (
 
 NOISE_STARTS = 2**14  # a row's noise is a run of a fixed pool, from one of this many places
 NEGLIGIBLE = 1e-3  # a row that pulls less than this on four faces together is skipped
+SETTLED = 0.1  # a row missed by less probability than this is drawn less often, down to this
 MOMENTUM, MEMORY = 0.8, 0.99  # Adam's two decay rates
 TINY = 1e-12  # added to each gradient, so that Adam's moments never decay into denormals
 
@@ -56,6 +57,7 @@ class Feed(NamedTuple):
     width: int
     labels: Indices
     weights: Floats
+    chances: Floats  # of being drawn when dealt; low for a row that has been safely right of late
     deck: Indices  # the rows to draw, shuffled in place as they are drawn
     dice: Indices  # the state of the generator, and the position in the deck
     pool: Floats  # standard normal numbers
@@ -70,22 +72,47 @@ class Moments(NamedTuple):
 
 
 @step
-def _draw(feed: Feed, rows: Floats, labels: Floats, weights: Floats) -> None:
-    """The deck's next rows, each with fresh noise."""
+def _next(state: int) -> int:
+    """Knuth's 64-bit congruential generator. Its high bits are the good ones."""
+    return state * 6364136223846793005 + 1442695040888963407
+
+
+@step
+def _draw(feed: Feed, drawn: Indices, rows: Floats, labels: Floats, weights: Floats) -> int:
+    """The deck's next rows, each with fresh noise. Returns how many were dealt to find them.
+
+    A settled row is usually passed over, and when it is drawn it stands for those times too.
+    """
     padded, deck = rows.shape[1], feed.deck
-    state, position = feed.dice[0], feed.dice[1]
-    for lane in range(LANES):
-        state = state * 6364136223846793005 + 1442695040888963407  # Knuth's 64-bit generator
+    state, position, lane, dealt = feed.dice[0], feed.dice[1], 0, 0
+    while lane < LANES:
+        state = _next(state)
         pick = position + (((state >> 33) & 0x7FFFFFFF) * (len(deck) - position) >> 31)
         row = deck[pick]
         deck[pick], deck[position] = deck[position], row
-        position = position + 1 if position + 1 < len(deck) else 0
-        start = (state >> 16) & (NOISE_STARTS - 1)
+        position, dealt = position + 1 if position + 1 < len(deck) else 0, dealt + 1
+        drawn[lane] = row
+        lane += ((state >> 23) & 1023) < 1024 * feed.chances[row]
+    for lane in range(LANES):
+        state = _next(state)
+        row, start = drawn[lane], (state >> 40) & (NOISE_STARTS - 1)
         for j in range(0, padded, LANES):
             noisy = fma(load(feed.pool, start + j), feed.noise, load(feed.X, row * padded + j))
             store(rows, lane * padded + j, noisy)
-        labels[0, lane], weights[0, lane] = feed.labels[row], feed.weights[row]
+        labels[0, lane], weights[0, lane] = feed.labels[row], feed.weights[row] / feed.chances[row]
     feed.dice[0], feed.dice[1] = state, position
+    return dealt
+
+
+@step
+def _misses(feed: Feed, drawn: Indices, labels: Floats, weights: Floats, scores: Floats) -> None:
+    """Turn class probabilities into the loss's pull on each score, and note the settled rows."""
+    for lane in range(LANES):
+        row, miss = drawn[lane], 1 - scores[np.uintp(labels[0, lane]), lane]
+        feed.chances[row] = min(1, max(SETTLED, feed.chances[row] / 2, miss / SETTLED))
+    for label in range(len(scores)):
+        miss = load(scores, label * LANES) - if_equal(load(labels, 0), label, 1.0, 0.0)
+        store(scores, label * LANES, miss * load(weights, 0))
 
 
 @step
@@ -98,8 +125,8 @@ def _face_values(rows: Floats, width: int, planes: Planes, tile: Floats, values:
 
 
 @step
-def _soften(values: Floats, starts: Indices, softness: float, out: Floats) -> None:
-    """The soft maximum of each run, or minimum if softness < 0. `values` become their shares."""
+def _soften(values: Floats, starts: Indices, sharpness: float, out: Floats) -> None:
+    """Each run's maximum, or minimum if sharpness < 0. `values` become their soft shares."""
     for run in range(len(starts) - 1):
         first, last = starts[run], starts[run + 1]
         if first == last:
@@ -108,13 +135,13 @@ def _soften(values: Floats, starts: Indices, softness: float, out: Floats) -> No
         extreme = load(values, first * LANES)
         for k in range(first + 1, last):
             value = load(values, k * LANES)
-            extreme = maximum(extreme, value) if softness > 0 else minimum(extreme, value)
+            extreme = maximum(extreme, value) if sharpness > 0 else minimum(extreme, value)
         whole = splat(np.float32(0))
         for k in range(first, last):
-            share = rough_exp(load(values, k * LANES) - extreme, 1 / softness)
+            share = rough_exp((load(values, k * LANES) - extreme) * sharpness)
             store(values, k * LANES, share)
             whole = whole + share
-        store(out, run * LANES, extreme + rough_log(whole, softness))
+        store(out, run * LANES, extreme)
         inverse = 1.0 / whole
         for k in range(first, last):
             store(values, k * LANES, load(values, k * LANES) * inverse)
@@ -192,7 +219,7 @@ def _adam(
 def descend(
     planes: Planes, moments: Moments, feed: Feed, schedule: Floats, tiles: int, sparsity: float
 ) -> None:
-    """Take one step, on `tiles` tiles of rows, for each (rate, softness) of the schedule."""
+    """Take one step, on `tiles` tiles of rows, for each (rate, sharpness) of the schedule."""
     n_faces, padded = planes.weights.shape
     n_classes = len(planes.polyhedron_starts) - 1
     rows, tile = np.empty((LANES, padded), np.float32), np.empty((padded, LANES), np.float32)
@@ -202,24 +229,22 @@ def descend(
     gradient = np.empty((n_faces, padded), np.float32)
     offset_gradient = np.empty((n_faces, LANES), np.float32)
     top, classes = np.empty((1, LANES), np.float32), np.empty(2, np.intp)
-    classes[0], classes[1] = 0, n_classes
+    classes[0], classes[1], drawn = 0, n_classes, np.empty(LANES, np.intp)
     _clear(gradient)
     _clear(offset_gradient)
     for k in range(len(schedule)):
-        rate, softness = schedule[k, 0], schedule[k, 1]
+        rate, sharpness, dealt = schedule[k, 0], schedule[k, 1], 0
         for _ in range(tiles):
-            _draw(feed, rows, labels, weights)
+            dealt += _draw(feed, drawn, rows, labels, weights)
             _face_values(rows, feed.width, planes, tile, faces)
-            _soften(faces, planes.face_starts, -softness, polyhedra)
-            _soften(polyhedra, planes.polyhedron_starts, softness, scores)
+            _soften(faces, planes.face_starts, -sharpness, polyhedra)
+            _soften(polyhedra, planes.polyhedron_starts, sharpness, scores)
             _soften(scores, classes, 1.0, top)
-            for label in range(n_classes):
-                miss = load(scores, label * LANES) - if_equal(load(labels, 0), label, 1.0, 0.0)
-                store(scores, label * LANES, miss * load(weights, 0))
+            _misses(feed, drawn, labels, weights, scores)
             _pass_back(scores, planes.polyhedron_starts, polyhedra)
             _pass_back(polyhedra, planes.face_starts, faces)
             _accumulate(faces, rows, gradient, offset_gradient)
-        _adam(planes, moments, gradient, offset_gradient, rate, sparsity * tiles * LANES)
+        _adam(planes, moments, gradient, offset_gradient, rate, sparsity * dealt)
 
 
 @step

@@ -1,80 +1,86 @@
-"""Choose the noise and the size by validation, then train on all rows."""
+"""The default trainer from end to end: explore, deepen, train on every row, prune."""
 
-from itertools import product
+from contextlib import suppress
+from dataclasses import replace
 
 import numpy as np
 
-from polysep.model import Highest, Model, Sign, Stage, Surfaces
-from polysep.training.calibration import judge
-from polysep.training.crew import Crew
+from polysep.model import Highest, Model, Sign, Stage
+from polysep.training.crew import Crew, OutOfTime
 from polysep.training.data import Data
-from polysep.training.smooth import kernels as k
+from polysep.training.pruning import pruned
+from polysep.training.smooth.explore import HIGH, Explorer
+from polysep.training.smooth.ground import Ground
+from polysep.training.smooth.kernels import Planes
+from polysep.training.smooth.planes import Shape, as_surfaces, scores
+from polysep.training.smooth.thresholds import boxes_if_better
+from polysep.training.smooth.trials import SLACK, Candidate, Recipe, Step, Trial, climb
 
-SHAPES = [(1, 1), (2, 1), (2, 2), (4, 2), (4, 4), (8, 4)]
-NOISES = [0.0, 0.1, 0.25, 0.5, 1.0]
+EXPLORING, DEEPENING = 0.4, 0.4  # the shares of a time limit's remainder that each may take
+FINAL_EFFORT = 2  # times that of the chosen step
+PRUNING_BUDGET = 0.003  # as a share of the Brier score
 
 
 def train(data: Data, crew: Crew, rng: np.random.Generator, max_planes: int | None) -> Model:
-    rows, n_classes = data.sample, len(data.classes)
-    n, width = rows.X.shape
-    padded = -(-width // 16) * 16
-    X = np.zeros((n, padded), np.float32)
-    X[:, :width] = rows.X.clip(-1e6, 1e6)
-    pool = rng.standard_normal(k.NOISE_STARTS + padded, np.float32)
-    shapes = [s for s in SHAPES if s[0] * s[1] <= (max_planes or 99)]
-    own = np.array([0, 1] if n_classes == 2 else [1] * n_classes)
+    ground, cap = Ground(data.sample, len(data.classes), rng), max_planes or np.inf
+    if not ground.folds:
+        return _unvalidated(data, ground, crew, rng)
+    explorer = Explorer(ground, cap, crew, rng)
+    with suppress(OutOfTime), crew.using(EXPLORING):
+        explorer.explore()
+    trial = explorer.leader
+    with suppress(OutOfTime), crew.using(DEEPENING):
+        explorer.deepen(trial)
+    recipe, best = trial.recipe, trial.best
+    records = best.verdict.temperature, tuple(_stage(c, trial, ground) for c in trial.path)
+    model = _model(data, ground, recipe, best.folds[0], 0, *records)
+    # Each assignment from here on betters the model, and time may run out between any two.
+    with suppress(OutOfTime):
+        if boxes := boxes_if_better(best, model, ground, cap, crew, rng):
+            return boxes
+        crew.note(f"training {model.n_planes:,} planes on every row ({recipe})")
+        model = _model(data, ground, recipe, _retrained(trial, ground, crew, rng), -1, *records)
+        budget = PRUNING_BUDGET * (best.verdict.brier + SLACK)
+        model = pruned(model, ground.encoded, budget, crew, rng)
+    path = (replace(s, n_planes=model.n_planes) if s.chosen else s for s in model.path)
+    return replace(model, path=tuple(path))
 
-    def path(noise: float, weights: np.ndarray, last: int, work: int) -> list[k.Planes]:
-        rng, found = np.random.default_rng(0), []
-        w, b = np.zeros((own.sum(), 1, 1, padded), np.float32), np.zeros((own.sum(), 1, 1), "f4")
-        pull = (weights / weights[weights > 0].mean()).astype(np.float32)
-        deck, dice = np.flatnonzero(weights), np.array([1, 0])
-        feed = k.Feed(X, width, rows.labels, pull, deck, dice, pool, noise)
-        for p, f in shapes[: last + 1]:
-            more = p // w.shape[1], f // w.shape[2]
-            w, b = (a.repeat(more[0], 1).repeat(more[1], 2) * np.float32(0.6) for a in (w, b))
-            w[..., :width] += rng.normal(size=(*b.shape, width)) * 0.1
-            starts = np.arange(0, b.size + 1, f), np.r_[0, np.cumsum(own * p)]
-            planes = k.Planes(w.reshape(-1, padded), b.reshape(-1), *starts)
-            t = np.linspace(0, 1, int(work * n**0.5) + 50)
-            rate = 0.03 * (1 + np.cos(np.pi * t)) * np.sqrt(1 - 0.99 ** np.arange(1, len(t) + 1))
-            schedule = np.column_stack([rate / max(1, width / 16) ** 0.5, 0.3**t])
-            moments = k.Moments(np.zeros((2, b.size, padded), "f4"), np.zeros((2, b.size), "f4"))
-            k.descend(planes, moments, feed, schedule, 8, 0.0)
-            found.append(k.Planes(planes.weights.copy(), planes.offsets.copy(), *starts))
-        return found
 
-    def scores(planes: k.Planes, picked: np.ndarray) -> np.ndarray:
-        out = np.empty((len(picked), n_classes), np.float32)
-        k.score(planes, X, width, picked, out)
-        return out
+def _retrained(trial: Trial, ground: Ground, crew: Crew, rng: np.random.Generator) -> Planes:
+    """The chosen step again, on every row, from where the first fold stood before it."""
+    recipe, (shape, effort), start = trial.recipe, trial.best.step, None
+    if index := trial.path.index(trial.best):
+        start = recipe.metrics[0].unfolded(trial.path[index - 1].folds[0])
+        start = recipe.metrics[-1].folded(start)
+    steps = [Step(shape, FINAL_EFFORT * effort)]
+    return climb(start, steps, recipe, recipe.lesson(ground, -1), ground, rng, crew, True)[0]
 
-    held = rows.held_out(4, rng)[: 4 if n < 3000 else 1]
-    picked = [np.flatnonzero(h) for h in held]
-    labels = np.concatenate([rows.labels[p] for p in picked])
-    weights = np.concatenate([h[p] for h, p in zip(held, picked, strict=True)])
-    crew.note("choosing the noise and the size")
-    paths = [crew.map(lambda h, z=z: path(z, rows.weights - h, 99, 5), held) for z in NOISES]  # type: ignore[misc]
-    verdicts = {
-        (z, s): judge(
-            np.concatenate([scores(f[s], p) for f, p in zip(paths[z], picked, strict=True)]),
-            labels,
-            weights,
-        )
-        for z, s in product(range(len(NOISES)), range(len(shapes)))
-    }
-    z, s = min(verdicts, key=lambda c: (verdicts[c].brier + 0.002) * 1.01 ** c[1])
-    planes = path(NOISES[z], rows.weights, s, 20)[-1]
-    starts = planes.face_starts, planes.polyhedron_starts[int(n_classes == 2) :]
-    surfaces = Surfaces(planes.weights[:, :width], planes.offsets, *starts)
-    stages = tuple(
-        Stage(
-            len(fold.offsets),
-            rows.error(scores(fold, np.arange(n)).argmax(axis=1)),
-            verdicts[z, j].error,
-            j == s,
-        )
-        for j, fold in enumerate(paths[z][0])
-    )
-    rule = Sign() if n_classes == 2 else Highest()
-    return Model(data.encoding, surfaces, rule, data.classes, verdicts[z, s].temperature, stages)
+
+def _unvalidated(data: Data, ground: Ground, crew: Crew, rng: np.random.Generator) -> Model:
+    """Well-regularised hyperplanes, for a table in which no row can be held out."""
+    recipe, steps = Recipe.plain(ground, HIGH / 2), [Step(Shape(1, 1), 4)]
+    with crew.using(np.inf):
+        [planes] = climb(None, steps, recipe, recipe.lesson(ground, -1), ground, rng, crew)
+    error = ground.rows.error(scores(planes, ground.X, ground.width).argmax(axis=1))
+    path = (Stage(len(planes.offsets), error, None, chosen=True),)
+    return _model(data, ground, recipe, planes, -1, 1.0, path)
+
+
+def _model(
+    data: Data,
+    ground: Ground,
+    recipe: Recipe,
+    planes: Planes,
+    fold: int,
+    temperature: float,
+    path: tuple[Stage, ...],
+) -> Model:
+    surfaces = as_surfaces(recipe.metrics[fold].unfolded(planes), ground.centre)
+    rule = Sign(recipe.inside) if ground.n_classes == 2 else Highest()
+    return Model(data.encoding, surfaces, rule, data.classes, temperature, path)
+
+
+def _stage(candidate: Candidate, trial: Trial, ground: Ground) -> Stage:
+    planes, seen = trial.recipe.metrics[0].unfolded(candidate.folds[0]), ground.glimpses[0]
+    error = ground.rows[seen].error(scores(planes, ground.X, ground.width, seen).argmax(axis=1))
+    return Stage(len(planes.offsets), error, candidate.verdict.error, candidate is trial.best)

@@ -14,7 +14,7 @@ LANES = BYTES // 4
 SQUARE = 8  # `transpose` turns squares of this side
 
 # The bits of a positive float32, read as an integer, are 2^23 (127 + log2 x) to within 0.09 of the
-# logarithm. That is close enough for a soft maximum, and costs one instruction each way.
+# logarithm. That is close enough for a soft maximum, and costs one instruction.
 _BITS_OF_ONE, _BITS_PER_NAT = 127.0 * 2**23, 2**23 / np.log(2)
 _FEWEST_BITS = 97.0 * 2**23  # 2^-30: well clear of the denormal numbers, which are slow
 _INTEGERS = ir.VectorType(cgutils.int32_t, LANES)
@@ -35,21 +35,10 @@ def _from_bits(_: Any, a: Any) -> Any:
     return lanewise(lambda builder, x: builder.bitcast(builder.fptosi(x, _INTEGERS), x.type), a)
 
 
-@intrinsic
-def _to_bits(_: Any, a: Any) -> Any:
-    return lanewise(lambda builder, x: builder.sitofp(builder.bitcast(x, _INTEGERS), x.type), a)
-
-
 @step
-def rough_exp(x: Lanes, factor: float) -> Lanes:
-    """About exp(factor * x), for a product that is not positive."""
-    return _from_bits(maximum(fma(x, factor * _BITS_PER_NAT, _BITS_OF_ONE), _FEWEST_BITS))
-
-
-@step
-def rough_log(x: Lanes, factor: float) -> Lanes:
-    """About factor * log(x)."""
-    return (_to_bits(x) - _BITS_OF_ONE) * (factor / _BITS_PER_NAT)
+def rough_exp(x: Lanes) -> Lanes:
+    """About exp(x), for x <= 0."""
+    return _from_bits(maximum(fma(x, _BITS_PER_NAT, _BITS_OF_ONE), _FEWEST_BITS))
 
 
 @intrinsic

@@ -1,0 +1,128 @@
+"""Find a good recipe cheaply, one ingredient at a time at small sizes; then find its size."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+
+from polysep.model.kernels import Floats
+from polysep.training.crew import Crew
+from polysep.training.smooth import metrics
+from polysep.training.smooth.ground import Ground
+from polysep.training.smooth.planes import Shape
+from polysep.training.smooth.trials import Recipe, Step, Trial, extensions
+
+NOISES = (0.0, 0.06, 0.12, 0.25, 0.5, 1.0, 2.0)
+LOW, MIDDLE, HIGH = NOISES[1::2]
+SPARSITY = 1e-4  # the first L1 weight tried; each further round tries four times the last
+SCOUTED = (Shape(1, 1), Shape(2, 2), Shape(4, 4))
+SCOUTING_EFFORT = 4.0
+SCOUTING_WORK = 5e8  # multiplications per step and fold, past which scouting gets less effort
+ROUNDS = 3
+WORTHWHILE = 0.05  # the share of the Brier score that earns another round, or another doubling
+COSTLY = 2e9  # multiplications; a step that takes more must earn more, by the square root
+DEEPENING_EFFORTS = (6.0, 12.0, 16.0)  # of the first doublings; the last is kept from then on
+CAPPED_EFFORT = 100.0  # at the cap, effort triples in place of size, up to this
+
+
+class Explorer:
+    """Holds every trial so far, so that a fit that runs out of time can take the best."""
+
+    def __init__(self, ground: Ground, cap: float, crew: Crew, rng: np.random.Generator) -> None:
+        self.ground, self.cap, self.crew, self.rng = ground, cap, crew, rng
+        self.plain = Recipe.plain(ground, MIDDLE)
+        work = ground.unit * ground.X.shape[1] * SCOUTED[-1].planes * (ground.n_classes - 1)
+        effort = float(np.clip(SCOUTING_WORK / work, 1, SCOUTING_EFFORT))
+        shapes = dict.fromkeys(shape.within(cap) for shape in SCOUTED)
+        self.steps = [Step(shape, effort if shape.planes > 1 else effort / 2) for shape in shapes]
+        # A first hyperplane, however little time there is, so that there is a model to return.
+        self.trials: list[Trial] = []
+        self._first = Trial(self.plain, 0)
+        with crew.using(np.inf):
+            [self._first.path] = extensions([(self._first, [Step(Shape(1, 1), 0.5)])], ground, crew)
+
+    @property
+    def leader(self) -> Trial:
+        return min(self.trials, key=lambda trial: trial.cost, default=self._first)
+
+    def explore(self) -> None:
+        self._scout([replace(self.plain, noise=LOW), self.plain])
+        if self.leader.recipe == self.plain:
+            self._scout([replace(self.plain, noise=HIGH)])
+        for _ in range(ROUNDS):
+            before = self.leader
+            self._scout(self._variants(before))
+            gain = before.cost - self.leader.cost
+            self._scout([_notched(self.leader.recipe, change) for change in (-1, 1)])
+            if gain < WORTHWHILE:
+                break
+
+    def deepen(self, trial: Trial) -> None:
+        """Double the size for as long as validation rewards it."""
+        efforts = iter(DEEPENING_EFFORTS)
+        while trial.best is (last := trial.path[-1]):
+            (polyhedra, faces), effort = last.step.shape, next(efforts, DEEPENING_EFFORTS[-1])
+            shapes = [Shape(2 * polyhedra, faces).within(self.cap)]
+            if self.ground.n_classes == 2:  # one surface is cheap enough to try both ways
+                shapes.append(Shape(polyhedra, 2 * faces).within(self.cap))
+            if capped := shapes[0].planes <= polyhedra * faces:
+                shapes, effort = [last.step.shape], max(effort, 3 * last.step.effort)
+            if effort > CAPPED_EFFORT:
+                break
+            jobs = [(trial, [Step(shape, effort)]) for shape in dict.fromkeys(shapes)]
+            options = [new for [new] in extensions(jobs, self.ground, self.crew)]
+            trial.path.append(new := min(options, key=lambda candidate: candidate.cost))
+            self.crew.note(f"growing to {len(new.folds[0].offsets):,} planes: {_accuracy(trial)}")
+            work = 0 if capped else effort * self.ground.unit * new.folds[0].weights.size
+            if last.loss - new.loss < WORTHWHILE * max(1, work / COSTLY) ** 0.5:
+                break
+
+    def _scout(self, recipes: list[Recipe]) -> None:
+        known = {trial.recipe for trial in self.trials}
+        new = [Trial(r, int(self.rng.integers(2**62))) for r in recipes if r not in known]
+        paths = extensions([(trial, self.steps) for trial in new], self.ground, self.crew)
+        for trial, path in zip(new, paths, strict=True):
+            trial.path = path
+            self.trials.append(trial)
+            self.crew.note(f"trial {len(self.trials)} ({trial.recipe}): {_accuracy(trial)}")
+
+    def _variants(self, trial: Trial) -> list[Recipe]:
+        """The recipe with one ingredient changed."""
+        ground, recipe = self.ground, trial.recipe
+        plain = recipe.metrics == self.plain.metrics
+
+        def steepness(fold: int) -> Floats:
+            mapped = recipe.metrics[fold].apply(ground.X[ground.glimpses[fold]])
+            return metrics.relevance(trial.best.folds[fold], mapped, ground.width)
+
+        def remapped(name: str, learn: Callable[[int, Floats], Floats]) -> Recipe:
+            def extended(fold: int) -> metrics.Metric:
+                metric, rows = recipe.metrics[fold], ground.X[ground.glimpses[fold]]
+                return metric.then(name, learn(fold, metric.apply(rows)[:, : ground.width]), rows)
+
+            maps = self.crew.map(extended, range(len(recipe.metrics)))
+            # A metric that suits the table bears more noise than the plain one.
+            return _notched(replace(recipe, metrics=tuple(maps)), int(plain))
+
+        steep = self.crew.map(steepness, ground.folds)
+        steep.append(np.mean(steep, axis=0))
+        found = [remapped("relevance", lambda fold, _: steep[fold] ** 0.6)]
+        if ground.width <= metrics.MAX_MIXED:
+            labels = [ground.rows.labels[seen] for seen in ground.glimpses]
+            found.append(remapped("whitened", lambda f, X: metrics.half_whitening(X, labels[f])))
+        if plain:
+            found.append(remapped("range", lambda _, X: metrics.by_range(X)))
+        if recipe.metrics[0].map.ndim == 1:  # zeros survive no other map
+            found.append(replace(recipe, sparsity=4 * recipe.sparsity or SPARSITY))
+        if ground.n_classes == 2 and self.cap > 1:
+            found.append(replace(recipe, inside=1 - recipe.inside))
+        return found
+
+
+def _notched(recipe: Recipe, change: int) -> Recipe:
+    notch = np.clip(NOISES.index(recipe.noise) + change, 0, len(NOISES) - 1)
+    return replace(recipe, noise=NOISES[notch])
+
+
+def _accuracy(trial: Trial) -> str:
+    return f"{1 - trial.best.verdict.error:.1%} right on held-out rows"

@@ -1,0 +1,48 @@
+"""The training sample as the kernels take it, with its validation folds."""
+
+import numpy as np
+
+from polysep.model.kernels import Floats
+from polysep.training.calibration import Verdict, judge
+from polysep.training.rows import Rows
+from polysep.training.smooth.metrics import tameness
+from polysep.training.smooth.planes import padded
+
+FOLDS = 5
+JUDGED_ROWS = 1500  # folds are used until they hold out this many rows
+FOLD_ROWS = 5000  # and a fold holds out no more than about this many
+LUCK = 0.12  # how far chance moves one candidate against another, in standard errors of either
+GLIMPSE = 2000  # rows that are enough for a statistic
+WILDEST = 1e6  # spreads from the centre; a cell beyond is clipped, to keep float32 finite
+EFFORT_UNIT = 300  # rows drawn per unit of effort, over the square root of the rows there are
+
+
+class Ground:
+    """Whatever is kept per fold has one more entry at the end, for training on every row."""
+
+    def __init__(self, rows: Rows, n_classes: int, rng: np.random.Generator) -> None:
+        self.rows, self.n_classes, self.width = rows, n_classes, rows.X.shape[1]
+        wild = max(rows.X.max(), -rows.X.min()) > WILDEST
+        self.encoded = rows.X.clip(-WILDEST, WILDEST) if wild else rows.X
+        self.centre = np.average(rows.X.clip(-3, 3), axis=0, weights=rows.weights)
+        self.X = padded(self.encoded - self.centre)
+        self.tameness = tameness(self.X)
+        self.unit = EFFORT_UNIT * np.sqrt(len(rows))
+
+        held = rows.held_out(max(FOLDS, len(rows) // FOLD_ROWS), rng)
+        held = held[held.any(axis=1)][: -(-JUDGED_ROWS * FOLDS // len(rows))]
+        self.folds = range(len(held))
+        self.held = [np.flatnonzero(weights) for weights in held]
+        self.trained = np.vstack([(rows.weights - held).clip(0), rows.weights])
+        self.glimpses = [rng.permutation(np.flatnonzero(w))[:GLIMPSE] for w in self.trained]
+        # The held-out rows, fold after fold.
+        self.held_labels, self.held_weights = rows.labels[np.nonzero(held)[1]], held[held > 0]
+        self.n_held = (held / rows.weights * rows.copies).sum()
+
+    def luck(self, verdict: Verdict) -> float:
+        """About the share by which chance moves a Brier score that rests on so many errors."""
+        return LUCK / np.sqrt(1 + verdict.brier * self.n_held)
+
+    def judge(self, scores: list[Floats]) -> Verdict:
+        """The verdict on each fold's scores for the rows that it held out."""
+        return judge(np.concatenate(scores), self.held_labels, self.held_weights)

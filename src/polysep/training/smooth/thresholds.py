@@ -1,0 +1,77 @@
+"""Try boxes against the best descent, on the same folds."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from polysep.model import Model, Stage
+from polysep.model.kernels import Indices
+from polysep.training.boxes import LEAF_PRICES, Tree
+from polysep.training.crew import Crew
+from polysep.training.pruning import pruned
+from polysep.training.smooth.ground import Ground
+from polysep.training.smooth.trials import SLACK, Candidate
+
+HARD = 1e-7  # a temperature at which pruning sees only labels
+CLEAR_LEAD = 1.3  # standard errors; the best of several trees gets a smaller lead by chance
+
+
+def boxes_if_better(
+    rival: Candidate,
+    template: Model,
+    ground: Ground,
+    cap: float,
+    crew: Crew,
+    rng: np.random.Generator,
+) -> Model | None:
+    """`template` with boxes for surfaces, if they err clearly less, or do as well with less."""
+    rows, seeds = ground.rows, rng.spawn(len(ground.trained))
+    X, row_weight = ground.encoded.astype(np.float32), rows.weights.sum() / rows.copies.sum()
+
+    def tree(fold: int) -> Tree:
+        crew.check()
+        weights = ground.trained[fold] / row_weight
+        return Tree(X, rows.labels, weights, ground.n_classes, seeds[fold])
+
+    def guesses(price: float) -> Indices:
+        return np.concatenate([trees[f].predict(X[ground.held[f]], price) for f in ground.folds])
+
+    def boxes(fold: int) -> Model:
+        surfaces, rule = trees[fold].surfaces(price)
+        model = replace(template, surfaces=surfaces, rule=rule, temperature=HARD)
+        return pruned(model, X[ground.trained[fold] > 0], 0, crew, seeds[fold])
+
+    trees = crew.map(tree, ground.folds)
+    prices = [p for p in LEAF_PRICES if 2 * trees[0].n_leaves(p) <= cap * ground.n_classes]
+    errors = {p: (guesses(p) != ground.held_labels) @ ground.held_weights for p in reversed(prices)}
+    price = min(errors, key=errors.__getitem__, default=0.0)
+    if not errors or _lead(guesses(price), rival, ground) < 0:
+        return None
+    models = crew.map(boxes, ground.folds)
+    scores = [
+        model.encoded_scores(X[held]) for model, held in zip(models, ground.held, strict=True)
+    ]
+    verdict, lead = (
+        ground.judge(scores),
+        _lead(np.concatenate(scores).argmax(axis=1), rival, ground),
+    )
+    simpler = models[0].n_planes < np.count_nonzero(rival.folds[0].weights)
+    as_good = lead >= 0 and verdict.brier <= rival.verdict.brier + SLACK
+    if lead < CLEAR_LEAD and not (simpler and as_good):
+        return None
+    crew.note(f"thresholds on single columns: {1 - verdict.error:.1%} right on held-out rows")
+    trees.append(tree(-1))
+    model, seen = boxes(-1), rows[ground.glimpses[-1]]
+    if np.diff(model.surfaces.face_starts[model.surfaces.polyhedron_starts]).max() > cap:
+        return None
+    error = seen.error(model.encoded_scores(seen.X).argmax(axis=1))
+    others = (replace(stage, chosen=False) for stage in template.path)
+    path = (*others, Stage(model.n_planes, error, verdict.error, chosen=True))
+    return replace(model, temperature=verdict.temperature, path=path)
+
+
+def _lead(guesses: Indices, rival: Candidate, ground: Ground) -> float:
+    """By how many standard errors these guesses miss less than the rival's, row against row."""
+    theirs = np.concatenate(rival.scores).argmax(axis=1) != ground.held_labels
+    gains = (theirs * 1.0 - (guesses != ground.held_labels)) * ground.held_weights
+    return float(gains.sum() / (np.linalg.norm(gains) or 1))

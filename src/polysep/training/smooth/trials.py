@@ -1,0 +1,131 @@
+"""Grow planes under one recipe on every fold, and judge each size on the rows held out."""
+
+from dataclasses import dataclass, field
+from itertools import product
+from typing import NamedTuple
+
+import numpy as np
+
+from polysep.model.kernels import Floats
+from polysep.training.calibration import Verdict
+from polysep.training.crew import Crew
+from polysep.training.smooth.descent import Lesson, descend
+from polysep.training.smooth.ground import Ground
+from polysep.training.smooth.kernels import Planes
+from polysep.training.smooth.metrics import Metric
+from polysep.training.smooth.planes import Shape, blank, grown, scores
+
+SLACK = 0.002  # added to Brier scores before they are compared as ratios
+SIZE_PRICE = 0.005  # each doubling of the planes must lower the Brier score by this share at least
+
+
+class Step(NamedTuple):
+    """Grow to a shape, then train."""
+
+    shape: Shape
+    effort: float
+
+
+@dataclass(frozen=True)
+class Recipe:
+    metrics: tuple[Metric, ...]  # per fold, each learnt without that fold's held-out rows
+    noise: float  # the spread of the Gaussian noise on each mapped column
+    sparsity: float = 0.0  # the weight of an L1 penalty
+    inside: int = 1  # of two classes, the one that the polyhedra enclose
+
+    @classmethod
+    def plain(cls, ground: Ground, noise: float) -> "Recipe":
+        return cls((Metric("", np.ones(ground.width, np.float32)),) * len(ground.trained), noise)
+
+    def lesson(self, ground: Ground, fold: int) -> Lesson:
+        X, weights = self.metrics[fold].apply(ground.X), ground.trained[fold] * ground.tameness
+        return Lesson(X, ground.width, ground.rows.labels, weights, self.noise, self.sparsity)
+
+    def __str__(self) -> str:
+        parts = [f"noise {self.noise:g}", self.metrics[0].name, "sparse" * (self.sparsity > 0)]
+        return ", ".join(filter(None, parts))
+
+
+@dataclass(frozen=True, eq=False)
+class Candidate:
+    """A recipe after one of its steps: the planes of each fold, and how they did."""
+
+    step: Step
+    folds: list[Planes]  # of the mapped rows
+    scores: list[Floats]  # of the held-out rows
+    verdict: Verdict
+    luck: float  # the share of the Brier score that is not to be trusted
+
+    @property
+    def loss(self) -> float:
+        return float(np.log(self.verdict.brier + SLACK))
+
+    @property
+    def cost(self) -> float:
+        return self.loss + max(SIZE_PRICE, self.luck) * float(np.log2(self.step.shape.planes))
+
+
+@dataclass(eq=False)
+class Trial:
+    """A recipe's candidates so far, from the smallest up."""
+
+    recipe: Recipe
+    seed: int
+    path: list[Candidate] = field(default_factory=list)
+
+    @property
+    def best(self) -> Candidate:
+        return min(self.path, key=lambda candidate: candidate.cost)
+
+    @property
+    def cost(self) -> float:
+        """Of the two best sizes, less a credit for noise: luck flatters a model that overfits."""
+        costs = sorted(candidate.cost for candidate in self.path)[:2]
+        credit = self.best.luck * np.log2(max(self.recipe.noise, 0.03) / 0.25)
+        return 0.7 * costs[0] + 0.3 * costs[-1] - float(credit)
+
+
+def extensions(
+    jobs: list[tuple[Trial, list[Step]]], ground: Ground, crew: Crew
+) -> list[list[Candidate]]:
+    """For each trial, the candidates that its steps would add to its path."""
+    tasks = list(product(jobs, ground.folds))
+
+    def run(task: tuple[tuple[Trial, list[Step]], int]) -> list[tuple[Planes, Floats]]:
+        (trial, steps), fold = task
+        rng = np.random.default_rng([trial.seed, len(trial.path), fold])
+        lesson = trial.recipe.lesson(ground, fold)
+        start = trial.path[-1].folds[fold] if trial.path else None
+        found = climb(start, steps, trial.recipe, lesson, ground, rng, crew, len(tasks) == 1)
+        return [(p, scores(p, lesson.X, ground.width, ground.held[fold])) for p in found]
+
+    def judged(job: int) -> list[Candidate]:
+        found, n_folds = [], len(ground.folds)
+        for step, *folds in zip(jobs[job][1], *runs[job * n_folds :][:n_folds], strict=True):
+            planes, held = map(list, zip(*folds, strict=True))
+            verdict = ground.judge(held)
+            found.append(Candidate(step, planes, held, verdict, ground.luck(verdict)))
+        return found
+
+    runs = crew.map(run, tasks)
+    return crew.map(judged, range(len(jobs)))
+
+
+def climb(
+    planes: Planes | None,
+    steps: list[Step],
+    recipe: Recipe,
+    lesson: Lesson,
+    ground: Ground,
+    rng: np.random.Generator,
+    crew: Crew,
+    shared: bool = False,
+) -> list[Planes]:
+    """The planes after each step in turn: the max-min paper's incremental growth."""
+    planes, found = planes or blank(ground.n_classes, recipe.inside, ground.width), []
+    for shape, effort in steps:
+        if shape.planes > 1:
+            planes = grown(planes, shape, ground.width, rng)
+        planes = descend(planes, lesson, effort * ground.unit, rng, crew, shared)
+        found.append(planes)
+    return found
