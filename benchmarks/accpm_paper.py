@@ -51,21 +51,26 @@ PUBLISHED = {
     "wpbc": (6.07, 6.16, 0.97, "L"),
 }
 TIMED = ["spambase", "letter", "shuttle"]
+CURVED = ["tictactoe", "letter", "musk"]
 TIMING_SECONDS = 0.5  # each task is repeated for this long
 
 
 def run(
     folder: Annotated[Path, typer.Argument(help="The folder of benchmark sets.")],
     sets: Annotated[list[str] | None, typer.Argument(help="Only these sets.")] = None,
-    form: Annotated[list[str] | None, typer.Option(help=f"Only these of {list(FORMS)}.")] = None,
+    form: Annotated[list[str] | None, typer.Option(help=f"Columns, from {list(FORMS)}.")] = None,
     repeats: Annotated[int, typer.Option(help="Rounds of ten-fold cross-validation.")] = 10,
     timing: Annotated[bool, typer.Option(help="Time problem (5) beside HiGHS instead.")] = False,
+    quadric: Annotated[bool, typer.Option(help="Score the default quadric instead.")] = False,
 ) -> None:
     """The ACCPM paper's ten times ten-fold protocol on its 19 sets, beside its Table 2."""
     if timing:
         _time_table([datasets.read(folder, name) for name in sets or TIMED])
         return
-    forms = form or list(FORMS)
+    if quadric:
+        _quadric_table([datasets.read(folder, name) for name in sets or CURVED])
+        return
+    forms = form or ["L", "QD", "QT", "SVM"]
     _heading("Set", "Table 2", *forms)
     for name in sets or PUBLISHED:
         data, (*published, published_form) = datasets.read(folder, name), PUBLISHED[name]
@@ -84,6 +89,18 @@ def _cross_validated(data: datasets.Dataset, form: str, repeats: int) -> np.ndar
         predicted = FORMS[form]().fit(train, data.y[rows[0]]).predict(test)
         wrong.append(np.count_nonzero(predicted != data.y[rows[1]]))
     return 100 * np.reshape(wrong, (repeats, FOLDS)).sum(axis=1) / len(data.y)
+
+
+def _quadric_table(sets: list[datasets.Dataset]) -> None:
+    _heading("Set", "`QuadraticClassifier()`, error in %")
+    for data in sets:
+        scores = [
+            QuadraticClassifier()
+            .fit(data.X.iloc[train], data.y[train])
+            .score(data.X.iloc[test], data.y[test])
+            for train, test in data.splits()
+        ]
+        _row(data.name, _cell(100 * (1 - np.mean(scores))))
 
 
 def _time_table(sets: list[datasets.Dataset]) -> None:
