@@ -110,10 +110,10 @@ def splits(data: datasets.Dataset, test_rows: int | None) -> list:
     return [train_test_split(rows, test_size=test_rows, stratify=data.y, random_state=0)]
 
 
-def testing_table(folder: Path) -> None:
+def testing_table(folder: Path, names: list[str]) -> None:
     heading("Set", "Max-min", "Paper", "Linear", "Paper")
-    for name, (test_rows, accuracy, linear) in TESTING.items():
-        data = datasets.read(folder, name)
+    for name in names:
+        data, (test_rows, accuracy, linear) = datasets.read(folder, name), TESTING[name]
         ours = (held_out_accuracy(data, test_rows, cap) for cap in (CLASSIFIER_PLANES, 1))
         show(name, next(ours), accuracy, next(ours), linear)
 
@@ -140,10 +140,16 @@ def timing_table(folder: Path) -> None:
 
 def run(
     folder: Path,
+    sets: Annotated[str, typer.Option(help="Only Tables 3 and 4, for these sets (a,b).")] = "",
     timing: Annotated[bool, typer.Option(help="Only time four fits beside the tuned SVM.")] = False,
 ) -> None:
-    """The max-min paper's tables on the sets in FOLDER. Leave-one-out takes some minutes."""
-    tables = [timing_table] if timing else [training_table, separation_table, testing_table]
+    """The max-min paper's tables on the sets in FOLDER. Leave-one-out takes many minutes."""
     with threadpool_limits(1):
-        for table in tables:
-            table(folder)
+        if timing:
+            timing_table(folder)
+        elif sets:
+            testing_table(folder, sets.split(","))
+        else:
+            training_table(folder)
+            separation_table(folder)
+            testing_table(folder, list(TESTING))

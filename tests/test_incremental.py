@@ -1,5 +1,6 @@
 """The max-min paper's error function, Algorithm 1, and the classifier made of them."""
 
+from dataclasses import replace
 from itertools import pairwise
 
 import numpy as np
@@ -61,6 +62,14 @@ def test_weights_are_repeats_and_emphasis_scales_the_parts():
     f1, f2 = as_printed(repeated, planes)
     weighted = Sets(sets.points, sets.inside, counts * 1.0, (0.5, 3.0))
     assert ErrorFunction(weighted, planes)(planes) == pytest.approx(0.5 * f1 + 3 * f2)
+
+
+def test_a_ridge_adds_the_normals_squares_and_spares_the_offsets():
+    sets, planes, _ = random_case((2, 2))
+    plain, ridged = (ErrorFunction(replace(sets, ridge=ridge), planes) for ridge in (0.0, 0.5))
+    normals = planes * [1, 1, 1, 0]
+    assert ridged(planes) - plain(planes) == pytest.approx((normals**2).sum() / 4)
+    assert ridged.gradient(0.0) - plain.gradient(0.0) == pytest.approx(normals.ravel() / 2)
 
 
 @pytest.mark.parametrize("shape", [(1, 1), (2, 3), (3, 2)])

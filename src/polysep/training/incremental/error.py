@@ -25,6 +25,7 @@ class Sets:
     inside: NDArray[np.bool_]
     weights: Floats
     emphasis: tuple[float, float] = (1.0, 1.0)  # factors on f1 and f2; the paper's are both 1
+    ridge: float = 0.0  # times half the normals' squared lengths is added; the paper adds nothing
 
     @property
     def shares(self) -> Floats:
@@ -74,6 +75,7 @@ class ErrorFunction:
         n_rows, n_terms = sets.points.shape
         n_tiles = -(-n_rows // TILE)
         self.points, self.n_faces = sets.points, start.shape[1]
+        self.ridges = sets.ridge * np.append(np.ones(n_terms - 1), 0)
         self.lengths = np.linalg.norm(sets.points, axis=1)
         self.order = np.arange(n_rows)
         self.origin = self.anchor = start.reshape(-1, n_terms)
@@ -107,11 +109,12 @@ class ErrorFunction:
         planes = self.origin + step * self.direction
         count = kernels.tiles_in_reach(self.reaches, self.anchor, planes)
         self.wasted += count - self.n_wrong
-        return self._value_on(count, step)
+        return self._value_on(count, step) + float(np.vdot(planes, self.ridges * planes)) / 2
 
     def gradient(self, step: float) -> NDArray[np.float64]:
         """Remark 9: F is linear near the point just valued, so no more values are needed."""
-        gradient, order = np.zeros(self.anchor.shape), self.order[: self.n_valued * TILE]
+        gradient = self.ridges * (self.origin + step * self.direction)
+        order = self.order[: self.n_valued * TILE]
         notes = self.signs, self.shares, self.shortfalls, self.active
         kernels.sum_gradients(self.points, order, *notes, gradient)
         return gradient.ravel()

@@ -23,6 +23,9 @@ from polysep.training.rows import Rows
 FOLDS = 4  # one of them is the validation part
 FEWEST_HELD = 5  # fewer held-out rows than this say less about a size than the training rows do
 PATIENCE = 2  # stages in a row that may fail to beat the best
+# F is content with any margin, however thin. These penalties on the normals' lengths widen it.
+RIDGES = (1e-3, 1e-2)
+HOPELESS = 1.1  # a ridge that multiplies the Brier score by this ends the search for one
 SEARCH_SHARE = 0.8  # of a time limit; the rest is for the fit on all rows
 LEVELLING_STEPS = 20  # of L-BFGS; the surfaces start nearly level
 LEVELLING_RIDGE = 1e-4  # keeps the fit finite where the surfaces make no error
@@ -34,6 +37,7 @@ class Candidate(NamedTuple):
     surfaces: list[Floats]
     verdict: Verdict
     stage: Stage
+    ridge: float = 0.0
 
 
 @dataclass(frozen=True)
@@ -52,6 +56,12 @@ class Contest:
         weights = tempered(points, rows.weights)
         insides = (rows.labels == owner for owner in self.owners)
         return [Sets(points, inside, weights, _emphasis(inside, weights)) for inside in insides]
+
+    def refitted(
+        self, surfaces: list[Floats], rows: Rows, ridge: float, crew: Crew
+    ) -> list[Floats]:
+        problems = zip((replace(s, ridge=ridge) for s in self.sets(rows)), surfaces, strict=True)
+        return crew.map(lambda problem: minimise(problem[0], problem[1], crew), problems)
 
     def scores(self, surfaces: list[Floats], rows: Rows) -> Floats:
         points, scores = with_ones(rows.X), np.zeros((len(rows), self.n_classes))
@@ -79,15 +89,17 @@ def train(data: Data, crew: Crew, rng: np.random.Generator, max_planes: int | No
         for surfaces in _grow(contest.sets(training), Limits(max_planes or math.inf), rng, crew):
             tried.append(_assess(contest, surfaces, training, validation))
             crew.note(f"{tried[-1].stage.n_planes} planes: {tried[-1].verdict.error:.2%} wrong")
-            best = int(np.argmin([candidate.verdict.brier for candidate in tried]))
-            if len(tried) - best > PATIENCE:
+            if len(tried) - _best(tried) > PATIENCE:
                 break
             crew.check()
-    surfaces, verdict, _ = tried[best]
+        if validation is not None:
+            for index in sorted({_best(tried), len(tried) - 1}):  # the largest has most to gain
+                tried[index] = _widened(contest, tried[index], training, validation, crew)
+    best = _best(tried)
+    surfaces, verdict, _, ridge = tried[best]
     if validation is not None:
         crew.note("refitting on all rows")
-        problems = zip(contest.sets(rows), surfaces, strict=True)
-        surfaces = crew.map(lambda problem: minimise(problem[0], problem[1], crew), problems)
+        surfaces = contest.refitted(surfaces, rows, ridge, crew)
     final = Surfaces.of([list(planes) for planes in contest.levelled(surfaces, rows)])
     path = tuple(replace(c.stage, chosen=index == best) for index, c in enumerate(tried))
     return Model(data.encoding, final, contest.rule, data.classes, verdict.temperature, path)
@@ -106,6 +118,25 @@ def _grow(
         if all(planes is None for planes in grown):
             return
         surfaces = [old if new is None else new for old, new in zip(surfaces, grown, strict=True)]
+
+
+def _best(tried: list[Candidate]) -> int:
+    return int(np.argmin([candidate.verdict.brier for candidate in tried]))
+
+
+def _widened(
+    contest: Contest, best: Candidate, training: Rows, validation: Rows, crew: Crew
+) -> Candidate:
+    """The candidate, or the same with wider margins if validation rewards them."""
+    for ridge in RIDGES:
+        crew.check()
+        surfaces = contest.refitted(best.surfaces, training, ridge, crew)
+        wider = _assess(contest, surfaces, training, validation)._replace(ridge=ridge)
+        crew.note(f"{wider.stage.n_planes} planes, ridge {ridge}: {wider.verdict.error:.2%} wrong")
+        if wider.verdict.brier > HOPELESS * best.verdict.brier:
+            break
+        best = min(best, wider, key=lambda candidate: candidate.verdict.brier)
+    return best
 
 
 def _assess(
