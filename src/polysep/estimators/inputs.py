@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from sklearn.utils import column_or_1d
 
 from polysep.model import cells
+from polysep.model.encoding import check_width
 from polysep.model.kernels import Floats, Indices
 from polysep.model.table import Table
 from polysep.model.value import MAX_CLASSES
@@ -26,6 +27,7 @@ def labelled(
                 f"Found a table with 0 {what}(s) (shape={table.shape}) while a minimum of 1 is "
                 "required."
             )
+    check_width(table.shape[1])
     if y is None:
         raise ValueError("fit requires y to be passed, but the target y is None.")
     classes, labels = _coded(y, n_rows, "target")

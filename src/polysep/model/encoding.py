@@ -87,11 +87,7 @@ class Encoding:
     def __post_init__(self) -> None:
         if len(set(self.names)) < len(self.names):
             raise ValueError("Two columns have the same name: rename one.")
-        if self.width > MAX_FEATURES:
-            raise ValueError(
-                f"The table has {self.width:,} columns once encoded, and the limit is "
-                f"{MAX_FEATURES:,}: leave some out."
-            )
+        check_width(max(self.width, len(self.columns)))
         if not (np.isfinite(self.recipe).all() and (self.recipe[:, 3] > 0).all()):
             raise ValueError("Each column needs a finite centre and a positive scale.")
 
@@ -182,3 +178,11 @@ def out_of_range(name: str) -> ValueError:
         f"Column {name!r} holds infinity or a value too large to use (beyond {LARGEST:.0e}): "
         "replace it with a number or a gap."
     )
+
+
+def check_width(width: int) -> None:
+    if width > MAX_FEATURES:
+        raise ValueError(
+            f"The table has {width:,} columns, counting each category as one, and the limit is "
+            f"{MAX_FEATURES:,}: leave some out."
+        )

@@ -5,7 +5,7 @@ import sys
 import threading
 import time
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor, wait
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager
 from functools import cache
 from typing import Any, TypeVar
@@ -37,8 +37,9 @@ class Crew:
         nested = threading.current_thread().name.startswith(_WORKER)
         if self.threads == 1 or len(items) < 2 or nested:
             return [task(item) for item in items]
-        futures = [self._pool.submit(task, item) for item in items]
+        futures: list[Future[Result]] = []
         try:
+            futures.extend(self._pool.submit(task, item) for item in items)
             return [future.result() for future in futures]
         except BaseException as error:
             self._abandoned = not isinstance(error, OutOfTime)

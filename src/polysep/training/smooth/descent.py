@@ -18,7 +18,7 @@ SHARPNESS = (
     0.5,
     2.0,
 )  # of the soft maxima, first and last: wide shares explore, narrow ones are true
-FEWEST_STEPS = 40
+FEWEST_STEPS = 150
 ROUND_WORK = 5 * 10**8  # multiplications between two looks at the clock: some 50 ms
 SHARED_WORK = 2 * 10**8  # multiplications in a descent, below which threads would only wait
 SHARED_STEPS = 64  # steps that two replicas take apart before their weights are averaged

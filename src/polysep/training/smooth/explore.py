@@ -14,15 +14,16 @@ from polysep.training.smooth.trials import Recipe, Step, Trial, extensions
 
 NOISES = (0.0, 0.06, 0.12, 0.25, 0.5, 1.0, 2.0)
 LOW, MIDDLE, HIGH = NOISES[1::2]
-SPARSITY = 1e-4  # the first L1 weight tried; each further round tries four times the last
-SCOUTED = (Shape(1, 1), Shape(2, 2), Shape(4, 4))
+SPARSITY = 2e-4  # the first L1 weight tried; each further round tries four times the last
+SCOUTED_PLANES = 16  # per surface
+BOOST, BOOST_G = 1.4, 1.15
 SCOUTING_EFFORT = 4.0
 SCOUTING_WORK = 5e8  # multiplications per step and fold, past which scouting gets less effort
-ROUNDS = 3
+ROUNDS = 4
 WORTHWHILE = 0.05  # the share of the Brier score that earns another round, or another doubling
 COSTLY = 2e9  # multiplications; a step that takes more must earn more, by the square root
-DEEPENING_EFFORTS = (6.0, 12.0, 16.0)  # of the first doublings; the last is kept from then on
-CAPPED_EFFORT = 100.0  # at the cap, effort triples in place of size, up to this
+DEEPENING_EFFORT = 6.0, 16.0  # the least and the most for a step that doubles the size
+MOST_EFFORT = 40.0  # for a step that keeps it
 
 
 class Explorer:
@@ -31,10 +32,8 @@ class Explorer:
     def __init__(self, ground: Ground, cap: float, crew: Crew, rng: np.random.Generator) -> None:
         self.ground, self.cap, self.crew, self.rng = ground, cap, crew, rng
         self.plain = Recipe.plain(ground, MIDDLE)
-        work = ground.unit * ground.X.shape[1] * SCOUTED[-1].planes * (ground.n_classes - 1)
-        effort = float(np.clip(SCOUTING_WORK / work, 1, SCOUTING_EFFORT))
-        shapes = dict.fromkeys(shape.within(cap) for shape in SCOUTED)
-        self.steps = [Step(shape, effort if shape.planes > 1 else effort / 2) for shape in shapes]
+        work = self._work(Step(Shape(SCOUTED_PLANES, 1), 1))
+        self.effort = float(np.clip(SCOUTING_WORK / work, 1, SCOUTING_EFFORT))
         # A first hyperplane, however little time there is, so that there is a model to return.
         self.trials: list[Trial] = []
         self._first = Trial(self.plain, 0)
@@ -58,33 +57,51 @@ class Explorer:
                 break
 
     def deepen(self, trial: Trial) -> None:
-        """Double the size for as long as validation rewards it."""
-        efforts = iter(DEEPENING_EFFORTS)
-        while trial.best is (last := trial.path[-1]):
-            (polyhedra, faces), effort = last.step.shape, next(efforts, DEEPENING_EFFORTS[-1])
-            shapes = [Shape(2 * polyhedra, faces).within(self.cap)]
-            if self.ground.n_classes == 2:  # one surface is cheap enough to try both ways
-                shapes.append(Shape(polyhedra, 2 * faces).within(self.cap))
-            if capped := shapes[0].planes <= polyhedra * faces:
-                shapes, effort = [last.step.shape], max(effort, 3 * last.step.effort)
-            if effort > CAPPED_EFFORT:
-                break
-            jobs = [(trial, [Step(shape, effort)]) for shape in dict.fromkeys(shapes)]
+        """Train larger or longer for as long as validation rewards it."""
+        while steps := self._deeper(trial):
+            last, jobs = trial.best, [(trial, [step]) for step in steps]
             options = [new for [new] in extensions(jobs, self.ground, self.crew)]
             trial.path.append(new := min(options, key=lambda candidate: candidate.cost))
-            self.crew.note(f"growing to {len(new.folds[0].offsets):,} planes: {_accuracy(trial)}")
-            work = 0 if capped else effort * self.ground.unit * new.folds[0].weights.size
-            if last.loss - new.loss < WORTHWHILE * max(1, work / COSTLY) ** 0.5:
+            self.crew.note(f"trying {len(new.folds[0].offsets):,} planes: {_accuracy(trial)} {new.step} {new.loss:.3f}")
+            capped = 2 * new.step.shape.planes > self.cap
+            needed = 0 if capped else WORTHWHILE * max(1, self._work(new.step) / COSTLY) ** 0.5
+            if trial.best is last or last.loss - new.loss < needed:
                 break
+
+    def _deeper(self, trial: Trial) -> list[Step]:
+        """The steps that might better a trial's best. Longer training needs more noise."""
+        shape, effort, boost = trial.best.step
+        if shape.planes == 1:
+            return []
+        larger = [Shape(2 * shape.polyhedra, shape.faces)]
+        if self.ground.n_classes == 2:  # one surface is cheap enough to try both ways
+            larger.append(Shape(shape.polyhedra, 2 * shape.faces))
+        more = float(np.clip(2 * effort, *DEEPENING_EFFORT))
+        shapes = dict.fromkeys(option.within(self.cap) for option in larger)
+        steps = [Step(s, more, boost * BOOST_G) for s in shapes if s.planes > shape.planes]
+        longer = Step(shape, max(3 * effort, 12), boost * BOOST)
+        if longer.effort <= MOST_EFFORT and (not steps or self._work(longer) < COSTLY):
+            steps.append(longer)
+        return steps
+
+    def _work(self, step: Step) -> float:
+        """About the multiplications that a step takes on one fold."""
+        ground = self.ground
+        return step.effort * ground.unit * step.shape.planes * (ground.n_classes - 1) * ground.X.shape[1]
 
     def _scout(self, recipes: list[Recipe]) -> None:
         known = {trial.recipe for trial in self.trials}
         new = [Trial(r, int(self.rng.integers(2**62))) for r in recipes if r not in known]
-        paths = extensions([(trial, self.steps) for trial in new], self.ground, self.crew)
+        paths = extensions([(trial, self._steps(trial.recipe)) for trial in new], self.ground, self.crew)
         for trial, path in zip(new, paths, strict=True):
             trial.path = path
             self.trials.append(trial)
             self.crew.note(f"trial {len(self.trials)} ({trial.recipe}): {_accuracy(trial)}")
+
+    def _steps(self, recipe: Recipe) -> list[Step]:
+        largest = Shape(SCOUTED_PLANES // recipe.faces, recipe.faces)
+        shapes = dict.fromkeys(shape.within(self.cap) for shape in (Shape(1, 1), Shape(2, 2), largest))
+        return [Step(shape, self.effort / (1 + (shape.planes == 1))) for shape in shapes]
 
     def _variants(self, trial: Trial) -> list[Recipe]:
         """The recipe with one ingredient changed."""
@@ -106,7 +123,7 @@ class Explorer:
 
         steep = self.crew.map(steepness, ground.folds)
         steep.append(np.mean(steep, axis=0))
-        found = [remapped("relevance", lambda fold, _: steep[fold] ** 0.6)]
+        found = [remapped("relevance", lambda fold, _: steep[fold] ** (0.6 if plain else 0.9))]
         if ground.width <= metrics.MAX_MIXED:
             labels = [ground.rows.labels[seen] for seen in ground.glimpses]
             found.append(remapped("whitened", lambda f, X: metrics.half_whitening(X, labels[f])))
@@ -116,6 +133,8 @@ class Explorer:
             found.append(replace(recipe, sparsity=4 * recipe.sparsity or SPARSITY))
         if ground.n_classes == 2 and self.cap > 1:
             found.append(replace(recipe, inside=1 - recipe.inside))
+        if ground.n_classes > 2 and self.cap >= SCOUTED_PLANES:
+            found.append(replace(recipe, faces=2))
         return found
 
 

@@ -48,11 +48,10 @@ def train(data: Data, crew: Crew, rng: np.random.Generator, max_planes: int | No
 
 def _retrained(trial: Trial, ground: Ground, crew: Crew, rng: np.random.Generator) -> Planes:
     """The chosen step again, on every row, from where the first fold stood before it."""
-    recipe, (shape, effort), start = trial.recipe, trial.best.step, None
-    if index := trial.path.index(trial.best):
-        start = recipe.metrics[0].unfolded(trial.path[index - 1].folds[0])
-        start = recipe.metrics[-1].folded(start)
-    steps = [Step(shape, FINAL_EFFORT * effort)]
+    recipe, step, start = trial.recipe, trial.best.step, None
+    if parent := trial.best.parent:
+        start = recipe.metrics[-1].folded(recipe.metrics[0].unfolded(parent.folds[0]))
+    steps = [step._replace(effort=FINAL_EFFORT * step.effort)]
     return climb(start, steps, recipe, recipe.lesson(ground, -1), ground, rng, crew, True)[0]
 
 

@@ -1,6 +1,6 @@
 """Grow planes under one recipe on every fold, and judge each size on the rows held out."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import product
 from typing import NamedTuple
 
@@ -24,6 +24,7 @@ class Step(NamedTuple):
 
     shape: Shape
     effort: float
+    boost: float = 1.0  # the factor on the recipe's noise
 
 
 @dataclass(frozen=True)
@@ -31,6 +32,7 @@ class Recipe:
     metrics: tuple[Metric, ...]  # per fold, each learnt without that fold's held-out rows
     noise: float  # the spread of the Gaussian noise on each mapped column
     sparsity: float = 0.0  # the weight of an L1 penalty
+    faces: int = 4  # of each polyhedron, at the largest size that is scouted
     inside: int = 1  # of two classes, the one that the polyhedra enclose
 
     @classmethod
@@ -51,6 +53,7 @@ class Candidate:
     """A recipe after one of its steps: the planes of each fold, and how they did."""
 
     step: Step
+    parent: "Candidate | None"  # what the step started from
     folds: list[Planes]  # of the mapped rows
     scores: list[Floats]  # of the held-out rows
     verdict: Verdict
@@ -88,23 +91,24 @@ class Trial:
 def extensions(
     jobs: list[tuple[Trial, list[Step]]], ground: Ground, crew: Crew
 ) -> list[list[Candidate]]:
-    """For each trial, the candidates that its steps would add to its path."""
+    """For each trial, the candidates that its steps would add to its path, starting from its best."""
     tasks = list(product(jobs, ground.folds))
 
     def run(task: tuple[tuple[Trial, list[Step]], int]) -> list[tuple[Planes, Floats]]:
         (trial, steps), fold = task
         rng = np.random.default_rng([trial.seed, len(trial.path), fold])
         lesson = trial.recipe.lesson(ground, fold)
-        start = trial.path[-1].folds[fold] if trial.path else None
+        start = trial.best.folds[fold] if trial.path else None
         found = climb(start, steps, trial.recipe, lesson, ground, rng, crew, len(tasks) == 1)
         return [(p, scores(p, lesson.X, ground.width, ground.held[fold])) for p in found]
 
     def judged(job: int) -> list[Candidate]:
-        found, n_folds = [], len(ground.folds)
-        for step, *folds in zip(jobs[job][1], *runs[job * n_folds :][:n_folds], strict=True):
+        (trial, steps), found, n_folds = jobs[job], [], len(ground.folds)
+        parent = trial.best if trial.path else None
+        for step, *folds in zip(steps, *runs[job * n_folds :][:n_folds], strict=True):
             planes, held = map(list, zip(*folds, strict=True))
             verdict = ground.judge(held)
-            found.append(Candidate(step, planes, held, verdict, ground.luck(verdict)))
+            found.append(parent := Candidate(step, parent, planes, held, verdict, ground.luck(verdict)))
         return found
 
     runs = crew.map(run, tasks)
@@ -123,9 +127,10 @@ def climb(
 ) -> list[Planes]:
     """The planes after each step in turn: the max-min paper's incremental growth."""
     planes, found = planes or blank(ground.n_classes, recipe.inside, ground.width), []
-    for shape, effort in steps:
+    for shape, effort, boost in steps:
         if shape.planes > 1:
             planes = grown(planes, shape, ground.width, rng)
-        planes = descend(planes, lesson, effort * ground.unit, rng, crew, shared)
+        boosted = replace(lesson, noise=lesson.noise * boost)
+        planes = descend(planes, boosted, effort * ground.unit, rng, crew, shared)
         found.append(planes)
     return found

@@ -1,0 +1,255 @@
+"""Tables as people hold them in Python: each gives the right model or a clear error."""
+
+import copy
+import datetime as dt
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from scipy import sparse
+
+from polysep import MaxMinClassifier
+from polysep.model import Categorical, Ignored, Numeric, kernels
+
+seeded = settings(max_examples=8, derandomize=True, deadline=None, database=None)
+
+
+def wedge(n_rows, seed=0):
+    X = np.random.default_rng(seed).normal(size=(n_rows, 3)).round(2)
+    return X, (X[:, 0] + X[:, 2] / 2 > np.abs(X[:, 1]) - 0.5).astype(int)
+
+
+def fit(X, y, **options):
+    return MaxMinClassifier(4, n_jobs=1).fit(X, y, **options)
+
+
+def assert_same(first, second):
+    assert first.model_.encoding.features == second.model_.encoding.features
+    np.testing.assert_array_equal(first.model_.surfaces.weights, second.model_.surfaces.weights)
+
+
+def accuracy_after(change):
+    X, y = wedge(1400)
+    X = change(X)
+    return fit(X[:400], y[:400]).score(X[400:], y[400:])
+
+
+@seeded
+@given(st.integers(0, 2), st.integers(-60, 60), st.sampled_from([-1, 1]), st.floats(-1e9, 1e9))
+def test_rescaling_or_shifting_a_column_leaves_accuracy_in_place(column, power, sign, shift):
+    def change(X):
+        X[:, column] = (X[:, column] + shift) * sign * 10.0**power
+        return X
+
+    assert accuracy_after(change) > 0.96
+
+
+@seeded
+@given(st.integers(0, 1000))
+def test_the_order_of_rows_does_not_matter(seed):
+    X, y = wedge(150)
+    order = np.random.default_rng(seed).permutation(150)
+    assert_same(fit(X, y), fit(X[order], y[order]))
+
+
+@seeded
+@given(st.lists(st.text("ab'é 1", max_size=4), min_size=2, max_size=2, unique=True))
+def test_renaming_classes_leaves_accuracy_in_place(names):
+    X, y = wedge(1400)
+    labels = np.array(names)[y]
+    assert fit(X[:400], labels[:400]).score(X[400:], labels[400:]) > 0.96
+
+
+def test_wild_outliers_do_not_flatten_the_other_rows():
+    def change(X):
+        X[:4, 0], X[4:6, 1] = 1e9, -1e60
+        return X
+
+    assert accuracy_after(change) > 0.95
+
+
+def test_an_outlier_does_not_flatten_a_column_that_is_nearly_always_zero():
+    rng = np.random.default_rng(0)
+    amount = np.where(rng.random(20_000) < 0.015, rng.uniform(1, 2, 20_000), 0)
+    amount[0] = 1e12
+    column = fit(amount[:, None], amount > 0).model_.encoding.columns[0]
+    assert column.scale < 1
+
+
+def test_a_constant_column_has_no_effect():
+    X, y = wedge(200)
+    constant = np.where(y, 14.62, np.nextafter(14.62, 15))
+    clf = fit(np.column_stack([X, constant]), y)
+    assert isinstance(clf.model_.encoding.columns[3], Ignored)
+    np.testing.assert_array_equal(*(clf.decision_function([[0, 0, 0, c]]) for c in (14.62, 1e9)))
+
+
+@pytest.mark.parametrize("value", [np.inf, -np.inf, 1e308])
+def test_infinity_is_refused_by_column(value):
+    X, y = wedge(50)
+    X[7, 1] = value
+    with pytest.raises(ValueError, match="'x1' holds infinity"):
+        fit(X, y)
+
+
+@pytest.mark.parametrize("n_rows", [3, 500, 120_000])
+def test_a_class_of_one_row_is_kept(n_rows):
+    X, y = wedge(n_rows)
+    y[:3] = 0, 1, 2
+    clf = MaxMinClassifier(1).fit(X, y)
+    assert list(clf.classes_) == [0, 1, 2]
+    assert clf.predict_proba(X[:1]).shape == (1, 3)
+
+
+def test_one_row_per_class_is_learnt_without_validation():
+    clf = fit([[0, 1], [5, 2], [2, 9]], ["a", "b", "c"])
+    assert list(clf.predict([[0, 1], [5, 2], [2, 9]])) == ["a", "b", "c"]
+    assert clf.path_[0].validation_error is None
+
+
+@pytest.mark.parametrize("labels", [["no", "yes"], [False, True], [-1, 1], [3, 70], [1.0, 2.0]])
+@pytest.mark.parametrize("holder", [np.array, list, pd.Series, pl.Series])
+def test_labels_come_back_as_given(labels, holder):
+    [found] = fit([[0], [1], [8], [9]], holder([*np.repeat(labels, 2).tolist()])).predict([[9]])
+    assert found == labels[1]
+    assert type(found.item()) is type(labels[1])
+
+
+@pytest.mark.parametrize(
+    ("y", "options", "message"),
+    [
+        (["a"] * 4, {}, "only one class"),
+        ([0.1, 0.2, 0.3, 0.4], {}, "continuous"),
+        ([0, 1, np.nan, 1], {}, "gaps.*row index 2"),
+        (["a", None, "b", "a"], {}, "gaps.*row index 1"),
+        (["a", np.nan, "b", "a"], {}, "gaps.*row index 1"),
+        (pd.array([1, 0, 1, None], "Int64"), {}, "gaps.*row index 3"),
+        (["a", 1, "a", 1], {}, "text and numbers"),
+        ([0, 1, 0], {}, "4 rows, but the target 3"),
+        ([0, 1, 0, 1], {"sample_weight": [0] * 4}, "Every weight is zero"),
+        ([0, 1, 0, 1], {"sample_weight": [1, 1, -1, 1]}, "not negative"),
+    ],
+)
+def test_a_bad_target_is_explained(y, options, message):
+    with pytest.raises(ValueError, match=message):
+        fit([[0], [1], [2], [3]], y, **options)
+
+
+def test_the_same_row_with_different_labels_gets_its_frequency():
+    clf = fit([[0]] * 100 + [[1]] * 100, [0] * 80 + [1] * 20 + [0] * 30 + [1] * 70)
+    np.testing.assert_allclose(clf.predict_proba([[0], [1]])[:, 1], [0.2, 0.7], atol=0.05)
+
+
+def test_rows_and_classes_of_zero_weight_are_absent():
+    X, y = wedge(200)
+    X[150:, 0], y[190:] = np.inf, 5
+    weighted = fit(X, y, sample_weight=np.arange(200) < 150)
+    assert_same(weighted, fit(X[:150], y[:150]))
+    assert list(weighted.classes_) == [0, 1]
+
+
+def test_class_weights_move_the_boundary():
+    rng = np.random.default_rng(0)
+    y = rng.random(3000) < 0.1
+    X = rng.normal(y, 1)[:, None]
+    assert not MaxMinClassifier(1).fit(X, y).predict([[1.0]])
+    balanced = MaxMinClassifier(1, class_weight="balanced").fit(X, y)
+    assert balanced.predict_proba([[0.5]])[0, 1] == pytest.approx(0.5, abs=0.05)
+
+
+def test_groups_stop_near_copies_from_flattering_validation():
+    rng = np.random.default_rng(0)
+    groups = np.repeat(np.arange(60), 8)
+    X, y = rng.normal(size=(60, 30))[groups] + rng.normal(0, 0.01, (480, 30)), groups % 2
+    assert min(stage.validation_error for stage in fit(X, y).path_) < 0.05
+    assert min(stage.validation_error for stage in fit(X, y, groups=groups).path_) > 0.25
+
+
+def frozen_map(X, folder):
+    np.save(folder / "X.npy", X)
+    return np.load(folder / "X.npy", mmap_mode="r")
+
+
+def test_every_form_of_a_numeric_table_gives_the_same_model(tmp_path):
+    X, y = wedge(150)
+    X = (X * 4).round()
+    X[X == 0] = 0  # no negative zero
+    expected, compiled = fit(X, y), len(kernels.predict.signatures)
+    forms = np.asfortranarray, np.float32, np.int16, sparse.csc_array, pd.DataFrame, pl.DataFrame
+    for table in *(form(X) for form in forms), X.tolist(), frozen_map(X, tmp_path):
+        assert_same(fit(table, y), expected)
+    assert len(kernels.predict.signatures) == compiled
+
+
+def customers(n_rows=300):
+    rng = np.random.default_rng(0)
+    day = rng.integers(400, size=n_rows)
+    columns = {
+        "plan": rng.choice(["basic", "plus", None], n_rows).tolist(),
+        "calls": [None if gap else int(n) for gap, n in zip(day % 9 == 0, day % 7, strict=True)],
+        "joined": [dt.datetime(2024, 1, 1) + dt.timedelta(int(d)) for d in day],
+        "paying": (day % 2 == 0).tolist(),
+    }
+    return columns, (day > 200) ^ (np.array(columns["plan"]) == "plus")
+
+
+@pytest.mark.parametrize(
+    "form",
+    [
+        lambda c: pd.DataFrame(c).convert_dtypes(),
+        lambda c: pd.DataFrame(c).convert_dtypes(dtype_backend="pyarrow"),
+        lambda c: pd.DataFrame(c, dtype=object),
+        lambda c: pd.DataFrame(c).astype({"plan": pd.CategoricalDtype(["x", "plus", "basic"])}),
+        lambda c: pd.DataFrame(c).assign(joined=lambda f: f.joined.dt.tz_localize("UTC").dt.tz_convert("Asia/Tokyo")),
+        pl.DataFrame,
+        lambda c: pl.DataFrame(c).cast({"plan": pl.Categorical, "joined": pl.Date}),
+    ],
+)
+def test_every_kind_of_frame_gives_the_same_model_and_is_left_alone(form):
+    columns, y = customers()
+    plain, frame = pd.DataFrame(columns), form(columns)
+    before, clf = copy.deepcopy(frame), fit(frame, y)
+    assert_same(clf, fit(plain, y))
+    np.testing.assert_array_equal(clf.decision_function(frame), clf.decision_function(plain))
+    assert clf.score(frame, y) > 0.95
+    assert frame.equals(before)
+
+
+def test_the_estimator_refuses_other_columns_and_the_model_matches_them_by_name():
+    columns, y = customers()
+    frame = pd.DataFrame(columns)
+    clf, other = fit(frame, y), frame.iloc[:, ::-1].assign(extra=1)
+    with pytest.raises(ValueError, match="feature names should match"):
+        clf.predict(other)
+    np.testing.assert_array_equal(clf.model_.predict(other), clf.predict(frame))
+
+
+def test_text_columns_are_identifiers_categories_or_numbers():
+    X, y = wedge(1000)
+    frame = pd.DataFrame({"id": [f"row {i}" for i in range(1000)], "size": X[:, 0].astype(str)})
+    frame["code"] = (np.arange(1000) % 300).astype(str)
+    with pytest.warns(UserWarning, match="'id' is left out"):
+        columns = fit(frame, y).model_.encoding.columns
+    assert [type(column) for column in columns] == [Ignored, Numeric, Categorical]
+    assert len(columns[2].levels) == 256
+    frame.loc[5, "size"] = "?"
+    with pytest.raises(ValueError, match=r"'size' holds numbers but also text such as '\?'"):
+        fit(frame, y)
+
+
+def test_far_more_columns_than_rows():
+    rng = np.random.default_rng(0)
+    y = np.arange(240) % 2
+    X = rng.normal(size=(240, 2000))
+    X[:, :40] += y[:, None] * 1.2
+    assert MaxMinClassifier().fit(X[:40], y[:40]).score(X[40:], y[40:]) > 0.9
+
+
+def test_limits_are_refused():
+    with pytest.raises(ValueError, match="1,001 classes"):
+        fit(np.arange(1001)[:, None], np.arange(1001))
+    with pytest.raises(ValueError, match="limit is 100,000"):
+        fit(sparse.eye(10, 50_000_000), np.arange(10) % 2)
