@@ -1,4 +1,4 @@
-"""Drop the polyhedra and faces that make next to no difference."""
+"""Drop the polyhedra, faces and weights that make next to no difference."""
 
 from dataclasses import replace
 
@@ -6,11 +6,14 @@ import numpy as np
 
 from polysep.model import Model, Surfaces
 from polysep.model.kernels import Floats
+from polysep.model.value import softmax
 from polysep.training.crew import Crew
 
 MOST_PLANES = 4000  # a sample of rows cannot vouch for more
 PROBES_PER_PLANE, FEWEST_PROBES, MOST_PROBES = 6, 6000, 16_000
 PROBE_CELLS = 2**22
+THINNING_STRIDE = 4  # one figure for the whole model needs only every so many probes
+THINNED_SHARES = 1 - 0.7 ** np.arange(1, 16)  # fewer zeros than the first would help no reader
 
 
 def pruned(
@@ -54,6 +57,24 @@ def pruned(
         return kept
 
     return replace(model, surfaces=Surfaces.of(crew.map(prune, range(len(owners)))))
+
+
+def thinned(model: Model, rows: Floats, budget: float, crew: Crew, rng: np.random.Generator) -> Model:
+    """The model with as many of its smallest weights set to zero as the budget allows."""
+    X, surfaces = _probes(rows, 0, rng)[:: -THINNING_STRIDE], model.surfaces
+    centre, sizes = np.median(X, axis=0), np.abs(surfaces.weights) * X.std(axis=0)
+    wanted = softmax(model.encoded_scores(X), model.temperature)
+    thinnest = model
+    for threshold in np.quantile(sizes, THINNED_SHARES):
+        crew.check()
+        dropped = np.where(sizes <= threshold, surfaces.weights, 0)
+        parts = {"weights": surfaces.weights - dropped, "offsets": surfaces.offsets + dropped @ centre}
+        thinner = replace(model, surfaces=replace(surfaces, **parts))
+        change = softmax(thinner.encoded_scores(X), model.temperature) - wanted
+        if (change**2).sum(axis=1).mean() > budget:
+            break
+        thinnest = thinner
+    return thinnest
 
 
 def _probes(rows: Floats, n_planes: int, rng: np.random.Generator) -> Floats:

@@ -15,15 +15,16 @@ from polysep.training.smooth.trials import Recipe, Step, Trial, extensions
 NOISES = (0.0, 0.06, 0.12, 0.25, 0.5, 1.0, 2.0)
 LOW, MIDDLE, HIGH = NOISES[1::2]
 SPARSITY = 2e-4  # the first L1 weight tried; each further round tries four times the last
-SCOUTED_PLANES = 16  # per surface
-BOOST, BOOST_G = 1.4, 1.15
-SCOUTING_EFFORT = 4.0
+SCOUTED = (Shape(1, 1), Shape(2, 2), Shape(4, 4))
+NARROW = (Shape(1, 1), Shape(2, 2), Shape(4, 2), Shape(8, 2))
+SCOUTING_EFFORT = 1.0, 4.0  # the least and the most
 SCOUTING_WORK = 5e8  # multiplications per step and fold, past which scouting gets less effort
 ROUNDS = 4
 WORTHWHILE = 0.05  # the share of the Brier score that earns another round, or another doubling
 COSTLY = 2e9  # multiplications; a step that takes more must earn more, by the square root
 DEEPENING_EFFORT = 6.0, 16.0  # the least and the most for a step that doubles the size
-MOST_EFFORT = 40.0  # for a step that keeps it
+LONGER_EFFORT = 12.0, 40.0  # and for a step that keeps it
+LARGER_BOOST, LONGER_BOOST = 1.15, 1.3  # more training needs more noise
 
 
 class Explorer:
@@ -32,8 +33,11 @@ class Explorer:
     def __init__(self, ground: Ground, cap: float, crew: Crew, rng: np.random.Generator) -> None:
         self.ground, self.cap, self.crew, self.rng = ground, cap, crew, rng
         self.plain = Recipe.plain(ground, MIDDLE)
-        work = self._work(Step(Shape(SCOUTED_PLANES, 1), 1))
-        self.effort = float(np.clip(SCOUTING_WORK / work, 1, SCOUTING_EFFORT))
+        # Rival classes lend each other faces, so a tight cap is better spent on polyhedra.
+        ladder = NARROW if ground.n_classes > 2 and cap < 2 * SCOUTED[-1].planes else SCOUTED
+        effort = float(np.clip(SCOUTING_WORK / self._work(Step(ladder[-1], 1)), *SCOUTING_EFFORT))
+        shapes = dict.fromkeys(shape.within(cap) for shape in ladder)
+        self.steps = [Step(shape, effort if shape.planes > 1 else effort / 2) for shape in shapes]
         # A first hyperplane, however little time there is, so that there is a model to return.
         self.trials: list[Trial] = []
         self._first = Trial(self.plain, 0)
@@ -62,15 +66,15 @@ class Explorer:
             last, jobs = trial.best, [(trial, [step]) for step in steps]
             options = [new for [new] in extensions(jobs, self.ground, self.crew)]
             trial.path.append(new := min(options, key=lambda candidate: candidate.cost))
-            self.crew.note(f"trying {len(new.folds[0].offsets):,} planes: {_accuracy(trial)} {new.step} {new.loss:.3f}")
+            self.crew.note(f"trying {len(new.folds[0].offsets):,} planes: {_accuracy(trial)}")
             capped = 2 * new.step.shape.planes > self.cap
             needed = 0 if capped else WORTHWHILE * max(1, self._work(new.step) / COSTLY) ** 0.5
             if trial.best is last or last.loss - new.loss < needed:
                 break
 
     def _deeper(self, trial: Trial) -> list[Step]:
-        """The steps that might better a trial's best. Longer training needs more noise."""
-        shape, effort, boost = trial.best.step
+        """The steps that might better a trial's best."""
+        shape, effort, boost, depth = trial.best.step
         if shape.planes == 1:
             return []
         larger = [Shape(2 * shape.polyhedra, shape.faces)]
@@ -78,9 +82,9 @@ class Explorer:
             larger.append(Shape(shape.polyhedra, 2 * shape.faces))
         more = float(np.clip(2 * effort, *DEEPENING_EFFORT))
         shapes = dict.fromkeys(option.within(self.cap) for option in larger)
-        steps = [Step(s, more, boost * BOOST_G) for s in shapes if s.planes > shape.planes]
-        longer = Step(shape, max(3 * effort, 12), boost * BOOST)
-        if longer.effort <= MOST_EFFORT and (not steps or self._work(longer) < COSTLY):
+        steps = [Step(s, more, boost * LARGER_BOOST, depth + 1) for s in shapes if s.planes > shape.planes]
+        longer = Step(shape, max(3 * effort, LONGER_EFFORT[0]), boost * LONGER_BOOST, depth + 1)
+        if longer.effort <= LONGER_EFFORT[1] and (not steps or self._work(longer) < COSTLY):
             steps.append(longer)
         return steps
 
@@ -92,16 +96,11 @@ class Explorer:
     def _scout(self, recipes: list[Recipe]) -> None:
         known = {trial.recipe for trial in self.trials}
         new = [Trial(r, int(self.rng.integers(2**62))) for r in recipes if r not in known]
-        paths = extensions([(trial, self._steps(trial.recipe)) for trial in new], self.ground, self.crew)
+        paths = extensions([(trial, self.steps) for trial in new], self.ground, self.crew)
         for trial, path in zip(new, paths, strict=True):
             trial.path = path
             self.trials.append(trial)
             self.crew.note(f"trial {len(self.trials)} ({trial.recipe}): {_accuracy(trial)}")
-
-    def _steps(self, recipe: Recipe) -> list[Step]:
-        largest = Shape(SCOUTED_PLANES // recipe.faces, recipe.faces)
-        shapes = dict.fromkeys(shape.within(self.cap) for shape in (Shape(1, 1), Shape(2, 2), largest))
-        return [Step(shape, self.effort / (1 + (shape.planes == 1))) for shape in shapes]
 
     def _variants(self, trial: Trial) -> list[Recipe]:
         """The recipe with one ingredient changed."""
@@ -124,17 +123,16 @@ class Explorer:
         steep = self.crew.map(steepness, ground.folds)
         steep.append(np.mean(steep, axis=0))
         found = [remapped("relevance", lambda fold, _: steep[fold] ** (0.6 if plain else 0.9))]
-        if ground.width <= metrics.MAX_MIXED:
+        # Zero weights do not survive a map that mixes columns, so no recipe has both.
+        if ground.width <= metrics.MAX_MIXED and not recipe.sparsity:
             labels = [ground.rows.labels[seen] for seen in ground.glimpses]
             found.append(remapped("whitened", lambda f, X: metrics.half_whitening(X, labels[f])))
         if plain:
             found.append(remapped("range", lambda _, X: metrics.by_range(X)))
-        if recipe.metrics[0].map.ndim == 1:  # zeros survive no other map
+        if recipe.metrics[0].map.ndim == 1:
             found.append(replace(recipe, sparsity=4 * recipe.sparsity or SPARSITY))
         if ground.n_classes == 2 and self.cap > 1:
             found.append(replace(recipe, inside=1 - recipe.inside))
-        if ground.n_classes > 2 and self.cap >= SCOUTED_PLANES:
-            found.append(replace(recipe, faces=2))
         return found
 
 

@@ -8,7 +8,7 @@ import numpy as np
 from polysep.model import Highest, Model, Sign, Stage
 from polysep.training.crew import Crew, OutOfTime
 from polysep.training.data import Data
-from polysep.training.pruning import pruned
+from polysep.training.pruning import pruned, thinned
 from polysep.training.smooth.explore import HIGH, Explorer
 from polysep.training.smooth.ground import Ground
 from polysep.training.smooth.kernels import Planes
@@ -41,7 +41,8 @@ def train(data: Data, crew: Crew, rng: np.random.Generator, max_planes: int | No
         crew.note(f"training {model.n_planes:,} planes on every row ({recipe})")
         model = _model(data, ground, recipe, _retrained(trial, ground, crew, rng), -1, *records)
         budget = PRUNING_BUDGET * (best.verdict.brier + SLACK)
-        model = pruned(model, ground.encoded, budget, crew, rng)
+        for shrink in (pruned, thinned):
+            model = shrink(model, ground.encoded, budget, crew, rng)
     path = (replace(s, n_planes=model.n_planes) if s.chosen else s for s in model.path)
     return replace(model, path=tuple(path))
 

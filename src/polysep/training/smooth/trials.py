@@ -25,6 +25,7 @@ class Step(NamedTuple):
     shape: Shape
     effort: float
     boost: float = 1.0  # the factor on the recipe's noise
+    depth: int = 0  # steps taken since scouting
 
 
 @dataclass(frozen=True)
@@ -32,7 +33,6 @@ class Recipe:
     metrics: tuple[Metric, ...]  # per fold, each learnt without that fold's held-out rows
     noise: float  # the spread of the Gaussian noise on each mapped column
     sparsity: float = 0.0  # the weight of an L1 penalty
-    faces: int = 4  # of each polyhedron, at the largest size that is scouted
     inside: int = 1  # of two classes, the one that the polyhedra enclose
 
     @classmethod
@@ -65,7 +65,9 @@ class Candidate:
 
     @property
     def cost(self) -> float:
-        return self.loss + max(SIZE_PRICE, self.luck) * float(np.log2(self.step.shape.planes))
+        """The loss, with a price on size and on each step that deepening picked among several."""
+        doublings = float(np.log2(self.step.shape.planes))
+        return self.loss + max(SIZE_PRICE, self.luck) * doublings + self.luck * self.step.depth
 
 
 @dataclass(eq=False)
@@ -127,7 +129,7 @@ def climb(
 ) -> list[Planes]:
     """The planes after each step in turn: the max-min paper's incremental growth."""
     planes, found = planes or blank(ground.n_classes, recipe.inside, ground.width), []
-    for shape, effort, boost in steps:
+    for shape, effort, boost, _ in steps:
         if shape.planes > 1:
             planes = grown(planes, shape, ground.width, rng)
         boosted = replace(lesson, noise=lesson.noise * boost)
