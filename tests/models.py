@@ -7,6 +7,7 @@ from polysep.model import Encoding, Highest, Model, Numeric, Sign, Surfaces, Vot
 RULES = {
     "sign": (Sign(1), 2),
     "outside": (Sign(0), 2),
+    "rivals": (Highest(), 2),
     "highest": (Highest(), 5),
     "vote": (Vote(), 4),
 }

@@ -203,7 +203,9 @@ def customers(n_rows=300):
         lambda c: pd.DataFrame(c).convert_dtypes(dtype_backend="pyarrow"),
         lambda c: pd.DataFrame(c, dtype=object),
         lambda c: pd.DataFrame(c).astype({"plan": pd.CategoricalDtype(["x", "plus", "basic"])}),
-        lambda c: pd.DataFrame(c).assign(joined=lambda f: f.joined.dt.tz_localize("UTC").dt.tz_convert("Asia/Tokyo")),
+        lambda c: pd.DataFrame(c).assign(
+            joined=lambda f: f.joined.dt.tz_localize("UTC").dt.tz_convert("Asia/Tokyo")
+        ),
         pl.DataFrame,
         lambda c: pl.DataFrame(c).cast({"plan": pl.Categorical, "joined": pl.Date}),
     ],

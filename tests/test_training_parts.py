@@ -7,7 +7,7 @@ import pytest
 from scipy.special import softmax
 from sklearn.tree import DecisionTreeClassifier
 
-from polysep.model import Encoding, Model, Numeric, Sign, Surfaces
+from polysep.model import Encoding, Highest, Model, Numeric, Sign, Surfaces
 from polysep.training.boxes import Tree
 from polysep.training.calibration import judge
 from polysep.training.crew import Crew
@@ -22,7 +22,7 @@ def unscaled(width):
 
 
 def random_planes(width, rng):
-    grown = planes.grown(planes.blank(3, 1, width), planes.Shape(2, 3), width, rng)
+    grown = planes.grown(planes.blank(3, Highest(), width), planes.Shape(2, 3), width, rng)
     return grown._replace(weights=planes.padded(rng.normal(0, width**-0.5, (18, width))))
 
 
@@ -55,7 +55,9 @@ def test_a_metric_folds_back_into_the_planes(shape):
     X, mapped = planes.padded(rng.normal(size=(20, 5))), random_planes(5, rng)
     expected = planes.scores(mapped, metric.apply(X), 5)
     np.testing.assert_allclose(planes.scores(metric.unfolded(mapped), X, 5), expected, atol=1e-5)
-    np.testing.assert_allclose(metric.folded(metric.unfolded(mapped)).weights, mapped.weights, atol=1e-4)
+    np.testing.assert_allclose(
+        metric.folded(metric.unfolded(mapped)).weights, mapped.weights, atol=1e-4
+    )
 
 
 @pytest.mark.parametrize("n_classes", [2, 4])

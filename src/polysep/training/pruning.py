@@ -59,16 +59,21 @@ def pruned(
     return replace(model, surfaces=Surfaces.of(crew.map(prune, range(len(owners)))))
 
 
-def thinned(model: Model, rows: Floats, budget: float, crew: Crew, rng: np.random.Generator) -> Model:
+def thinned(
+    model: Model, rows: Floats, budget: float, crew: Crew, rng: np.random.Generator
+) -> Model:
     """The model with as many of its smallest weights set to zero as the budget allows."""
-    X, surfaces = _probes(rows, 0, rng)[:: -THINNING_STRIDE], model.surfaces
+    X, surfaces = _probes(rows, 0, rng)[::-THINNING_STRIDE], model.surfaces
     centre, sizes = np.median(X, axis=0), np.abs(surfaces.weights) * X.std(axis=0)
     wanted = softmax(model.encoded_scores(X), model.temperature)
     thinnest = model
     for threshold in np.quantile(sizes, THINNED_SHARES):
         crew.check()
         dropped = np.where(sizes <= threshold, surfaces.weights, 0)
-        parts = {"weights": surfaces.weights - dropped, "offsets": surfaces.offsets + dropped @ centre}
+        parts = {
+            "weights": surfaces.weights - dropped,
+            "offsets": surfaces.offsets + dropped @ centre,
+        }
         thinner = replace(model, surfaces=replace(surfaces, **parts))
         change = softmax(thinner.encoded_scores(X), model.temperature) - wanted
         if (change**2).sum(axis=1).mean() > budget:

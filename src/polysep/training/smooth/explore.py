@@ -8,6 +8,7 @@ import numpy as np
 from polysep.model.kernels import Floats
 from polysep.training.crew import Crew
 from polysep.training.smooth import metrics
+from polysep.training.smooth.forms import forms
 from polysep.training.smooth.ground import Ground
 from polysep.training.smooth.planes import Shape
 from polysep.training.smooth.trials import Recipe, Step, Trial, extensions
@@ -15,8 +16,6 @@ from polysep.training.smooth.trials import Recipe, Step, Trial, extensions
 NOISES = (0.0, 0.06, 0.12, 0.25, 0.5, 1.0, 2.0)
 LOW, MIDDLE, HIGH = NOISES[1::2]
 SPARSITY = 2e-4  # the first L1 weight tried; each further round tries four times the last
-SCOUTED = (Shape(1, 1), Shape(2, 2), Shape(4, 4))
-NARROW = (Shape(1, 1), Shape(2, 2), Shape(4, 2), Shape(8, 2))
 SCOUTING_EFFORT = 1.0, 4.0  # the least and the most
 SCOUTING_WORK = 5e8  # multiplications per step and fold, past which scouting gets less effort
 ROUNDS = 4
@@ -24,7 +23,8 @@ WORTHWHILE = 0.05  # the share of the Brier score that earns another round, or a
 COSTLY = 2e9  # multiplications; a step that takes more must earn more, by the square root
 DEEPENING_EFFORT = 6.0, 16.0  # the least and the most for a step that doubles the size
 LONGER_EFFORT = 12.0, 40.0  # and for a step that keeps it
-LARGER_BOOST, LONGER_BOOST = 1.15, 1.3  # more training needs more noise
+LARGER_BOOST = 1.15  # more training needs more noise
+LONGER_BOOSTS = 1.3, 2.2  # the second is tried only at the cap, where noise is all that is left
 
 
 class Explorer:
@@ -32,12 +32,10 @@ class Explorer:
 
     def __init__(self, ground: Ground, cap: float, crew: Crew, rng: np.random.Generator) -> None:
         self.ground, self.cap, self.crew, self.rng = ground, cap, crew, rng
-        self.plain = Recipe.plain(ground, MIDDLE)
-        # Rival classes lend each other faces, so a tight cap is better spent on polyhedra.
-        ladder = NARROW if ground.n_classes > 2 and cap < 2 * SCOUTED[-1].planes else SCOUTED
-        effort = float(np.clip(SCOUTING_WORK / self._work(Step(ladder[-1], 1)), *SCOUTING_EFFORT))
-        shapes = dict.fromkeys(shape.within(cap) for shape in ladder)
-        self.steps = [Step(shape, effort if shape.planes > 1 else effort / 2) for shape in shapes]
+        self.forms = forms(ground.n_classes, cap)
+        self.plain = Recipe.plain(self.forms[0], ground, MIDDLE)
+        work = self._work(Step(self.forms[0].ladder[-1], 1))
+        self.effort = float(np.clip(SCOUTING_WORK / work, *SCOUTING_EFFORT))
         # A first hyperplane, however little time there is, so that there is a model to return.
         self.trials: list[Trial] = []
         self._first = Trial(self.plain, 0)
@@ -52,6 +50,7 @@ class Explorer:
         self._scout([replace(self.plain, noise=LOW), self.plain])
         if self.leader.recipe == self.plain:
             self._scout([replace(self.plain, noise=HIGH)])
+        self._scout([replace(self.leader.recipe, form=form) for form in self.forms])
         for _ in range(ROUNDS):
             before = self.leader
             self._scout(self._variants(before))
@@ -82,25 +81,41 @@ class Explorer:
             larger.append(Shape(shape.polyhedra, 2 * shape.faces))
         more = float(np.clip(2 * effort, *DEEPENING_EFFORT))
         shapes = dict.fromkeys(option.within(self.cap) for option in larger)
-        steps = [Step(s, more, boost * LARGER_BOOST, depth + 1) for s in shapes if s.planes > shape.planes]
-        longer = Step(shape, max(3 * effort, LONGER_EFFORT[0]), boost * LONGER_BOOST, depth + 1)
-        if longer.effort <= LONGER_EFFORT[1] and (not steps or self._work(longer) < COSTLY):
-            steps.append(longer)
+        steps = [
+            Step(s, more, boost * LARGER_BOOST, depth + 1)
+            for s in shapes
+            if s.planes > shape.planes
+        ]
+        longer = Step(shape, max(3 * effort, LONGER_EFFORT[0]), boost, depth + 1)
+        if longer.effort <= LONGER_EFFORT[1] and (not steps or self._work(longer) < SCOUTING_WORK):
+            steps += [
+                longer._replace(boost=boost * b) for b in LONGER_BOOSTS[: 1 if steps else None]
+            ]
         return steps
 
     def _work(self, step: Step) -> float:
         """About the multiplications that a step takes on one fold."""
         ground = self.ground
-        return step.effort * ground.unit * step.shape.planes * (ground.n_classes - 1) * ground.X.shape[1]
+        return (
+            step.effort
+            * ground.unit
+            * step.shape.planes
+            * (ground.n_classes - 1)
+            * ground.X.shape[1]
+        )
 
     def _scout(self, recipes: list[Recipe]) -> None:
         known = {trial.recipe for trial in self.trials}
         new = [Trial(r, int(self.rng.integers(2**62))) for r in recipes if r not in known]
-        paths = extensions([(trial, self.steps) for trial in new], self.ground, self.crew)
+        paths = extensions([(trial, self._ladder(trial)) for trial in new], self.ground, self.crew)
         for trial, path in zip(new, paths, strict=True):
             trial.path = path
             self.trials.append(trial)
             self.crew.note(f"trial {len(self.trials)} ({trial.recipe}): {_accuracy(trial)}")
+
+    def _ladder(self, trial: Trial) -> list[Step]:
+        shapes = trial.recipe.form.ladder
+        return [Step(s, self.effort if s.planes > 1 else self.effort / 2) for s in shapes]
 
     def _variants(self, trial: Trial) -> list[Recipe]:
         """The recipe with one ingredient changed."""
@@ -131,8 +146,6 @@ class Explorer:
             found.append(remapped("range", lambda _, X: metrics.by_range(X)))
         if recipe.metrics[0].map.ndim == 1:
             found.append(replace(recipe, sparsity=4 * recipe.sparsity or SPARSITY))
-        if ground.n_classes == 2 and self.cap > 1:
-            found.append(replace(recipe, inside=1 - recipe.inside))
         return found
 
 

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from polysep.model import Surfaces
+from polysep.model import Rule, Surfaces
 from polysep.model.kernels import Floats, Indices
 from polysep.model.surfaces import starts
 from polysep.training.smooth import kernels
@@ -28,8 +28,12 @@ class Shape(NamedTuple):
         """This shape, or if it has too many planes the one that makes most of the cap."""
         if self.planes <= cap:
             return self
-        options = (Shape(int(cap) // faces, faces) for faces in (2, 4, 3, 1))
-        return max(options, key=lambda shape: shape.planes)
+        if self.polyhedra == 1:
+            return Shape(1, int(cap))
+        options = (Shape(int(cap) // faces, faces) for faces in (self.faces, 2, 3, 1))
+        return max(
+            options, key=lambda shape: shape.planes - (shape.faces == 1 < min(self.faces, cap))
+        )
 
 
 def padded(matrix: Floats) -> Floats:
@@ -39,9 +43,9 @@ def padded(matrix: Floats) -> Floats:
     return out
 
 
-def blank(n_classes: int, inside: int, width: int) -> Planes:
-    """One zero hyperplane per class; of two classes, only for the one inside."""
-    owns = np.arange(2) == inside if n_classes == 2 else np.ones(n_classes, bool)
+def blank(n_classes: int, rule: Rule, width: int) -> Planes:
+    """One zero hyperplane for each class that has a surface under the rule."""
+    owns = np.isin(np.arange(n_classes), rule.owners(n_classes))
     weights = padded(np.zeros((owns.sum(), width)))
     return Planes(weights, weights[:, 0].copy(), np.arange(owns.sum() + 1), starts(owns))
 

@@ -5,11 +5,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from polysep.model import Highest, Model, Sign, Stage
+from polysep.model import Model, Stage
 from polysep.training.crew import Crew, OutOfTime
 from polysep.training.data import Data
 from polysep.training.pruning import pruned, thinned
 from polysep.training.smooth.explore import HIGH, Explorer
+from polysep.training.smooth.forms import forms
 from polysep.training.smooth.ground import Ground
 from polysep.training.smooth.kernels import Planes
 from polysep.training.smooth.planes import Shape, as_surfaces, scores
@@ -58,7 +59,8 @@ def _retrained(trial: Trial, ground: Ground, crew: Crew, rng: np.random.Generato
 
 def _unvalidated(data: Data, ground: Ground, crew: Crew, rng: np.random.Generator) -> Model:
     """Well-regularised hyperplanes, for a table in which no row can be held out."""
-    recipe, steps = Recipe.plain(ground, HIGH / 2), [Step(Shape(1, 1), 4)]
+    [form] = forms(ground.n_classes, cap=1)
+    recipe, steps = Recipe.plain(form, ground, HIGH / 2), [Step(Shape(1, 1), 4)]
     with crew.using(np.inf):
         [planes] = climb(None, steps, recipe, recipe.lesson(ground, -1), ground, rng, crew)
     error = ground.rows.error(scores(planes, ground.X, ground.width).argmax(axis=1))
@@ -76,8 +78,7 @@ def _model(
     path: tuple[Stage, ...],
 ) -> Model:
     surfaces = as_surfaces(recipe.metrics[fold].unfolded(planes), ground.centre)
-    rule = Sign(recipe.inside) if ground.n_classes == 2 else Highest()
-    return Model(data.encoding, surfaces, rule, data.classes, temperature, path)
+    return Model(data.encoding, surfaces, recipe.form.rule, data.classes, temperature, path)
 
 
 def _stage(candidate: Candidate, trial: Trial, ground: Ground) -> Stage:

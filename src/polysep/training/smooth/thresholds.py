@@ -13,7 +13,7 @@ from polysep.training.smooth.ground import Ground
 from polysep.training.smooth.trials import SLACK, Candidate
 
 HARD = 1e-7  # a temperature at which pruning sees only labels
-CLEAR_LEAD = 1.3  # standard errors; the best of several trees gets a smaller lead by chance
+CLEAR_LEAD = 2.0  # standard errors; the best of several trees gets a smaller lead by chance
 
 
 def boxes_if_better(

@@ -10,6 +10,7 @@ from polysep.model.kernels import Floats
 from polysep.training.calibration import Verdict
 from polysep.training.crew import Crew
 from polysep.training.smooth.descent import Lesson, descend
+from polysep.training.smooth.forms import Form
 from polysep.training.smooth.ground import Ground
 from polysep.training.smooth.kernels import Planes
 from polysep.training.smooth.metrics import Metric
@@ -30,22 +31,23 @@ class Step(NamedTuple):
 
 @dataclass(frozen=True)
 class Recipe:
+    form: Form
     metrics: tuple[Metric, ...]  # per fold, each learnt without that fold's held-out rows
     noise: float  # the spread of the Gaussian noise on each mapped column
     sparsity: float = 0.0  # the weight of an L1 penalty
-    inside: int = 1  # of two classes, the one that the polyhedra enclose
 
     @classmethod
-    def plain(cls, ground: Ground, noise: float) -> "Recipe":
-        return cls((Metric("", np.ones(ground.width, np.float32)),) * len(ground.trained), noise)
+    def plain(cls, form: Form, ground: Ground, noise: float) -> "Recipe":
+        as_given = Metric("", np.ones(ground.width, np.float32))
+        return cls(form, (as_given,) * len(ground.trained), noise)
 
     def lesson(self, ground: Ground, fold: int) -> Lesson:
         X, weights = self.metrics[fold].apply(ground.X), ground.trained[fold] * ground.tameness
         return Lesson(X, ground.width, ground.rows.labels, weights, self.noise, self.sparsity)
 
     def __str__(self) -> str:
-        parts = [f"noise {self.noise:g}", self.metrics[0].name, "sparse" * (self.sparsity > 0)]
-        return ", ".join(filter(None, parts))
+        parts = self.form.name, f"noise {self.noise:g}", self.metrics[0].name
+        return ", ".join(filter(None, [*parts, "sparse" * (self.sparsity > 0)]))
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,7 +68,7 @@ class Candidate:
     @property
     def cost(self) -> float:
         """The loss, with a price on size and on each step that deepening picked among several."""
-        doublings = float(np.log2(self.step.shape.planes))
+        doublings = float(np.log2(len(self.folds[0].offsets)))
         return self.loss + max(SIZE_PRICE, self.luck) * doublings + self.luck * self.step.depth
 
 
@@ -110,7 +112,9 @@ def extensions(
         for step, *folds in zip(steps, *runs[job * n_folds :][:n_folds], strict=True):
             planes, held = map(list, zip(*folds, strict=True))
             verdict = ground.judge(held)
-            found.append(parent := Candidate(step, parent, planes, held, verdict, ground.luck(verdict)))
+            found.append(
+                parent := Candidate(step, parent, planes, held, verdict, ground.luck(verdict))
+            )
         return found
 
     runs = crew.map(run, tasks)
@@ -128,7 +132,7 @@ def climb(
     shared: bool = False,
 ) -> list[Planes]:
     """The planes after each step in turn: the max-min paper's incremental growth."""
-    planes, found = planes or blank(ground.n_classes, recipe.inside, ground.width), []
+    planes, found = planes or blank(ground.n_classes, recipe.form.rule, ground.width), []
     for shape, effort, boost, _ in steps:
         if shape.planes > 1:
             planes = grown(planes, shape, ground.width, rng)
