@@ -13,7 +13,7 @@ from polysep.model.encoding import check_width
 from polysep.model.kernels import Floats, Indices
 from polysep.model.table import Table
 from polysep.model.value import MAX_CLASSES
-from polysep.training.data import Labelled
+from polysep.training.sources import Labelled
 
 
 def labelled(

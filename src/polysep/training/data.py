@@ -1,8 +1,10 @@
 """A labelled table as the trainers see it: an encoding, a sample in memory, and blocks."""
 
-from collections.abc import Callable, Iterator
+import operator
+from collections.abc import Callable
+from copy import deepcopy
 from dataclasses import dataclass, replace
-from functools import reduce
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -10,54 +12,16 @@ from numpy.typing import NDArray
 
 from polysep.model import Encoding, Ignored
 from polysep.model.kernels import Floats, Indices
-from polysep.model.table import Table
+from polysep.model.table import BLOCK_CELLS
 from polysep.training.columns import Extent, draft_encoding, fit_encoding
 from polysep.training.rows import Rows
+from polysep.training.sources import Deck, Labelled, Result, Source, Split
 
 SAMPLE_ROWS, SAMPLE_CELLS = 100_000, 2**25  # the most that is ever dense in memory at once
-
-
-@dataclass(frozen=True)
-class Labelled:
-    """The user's table, unconverted, with a label for each row. Rows of zero weight are absent."""
-
-    table: Table
-    labels: NDArray[np.integer]
-    weights: Floats
-    groups: Indices | None
-
-    def take(self, rows: slice | Indices) -> "Labelled":
-        groups = None if self.groups is None else self.groups[rows]
-        return Labelled(self.table.take(rows), self.labels[rows], self.weights[rows], groups)
-
-    def blocks(self, width: int = 0) -> Iterator["Labelled"]:
-        for rows, _ in self.table.blocks(width):
-            block = self.take(rows)
-            if block.weights.all():
-                yield block
-            elif block.weights.any():
-                yield block.take(np.flatnonzero(block.weights))
-
-    def sample(self, size: int, rng: np.random.Generator) -> "Labelled":
-        """About `size` rows that keep the rare classes, reweighted to stand for all."""
-        present = self.weights > 0
-        if present.sum() <= size:
-            return self if present.all() else self.take(np.flatnonzero(present))
-        chance = keep_chances(np.bincount(self.labels[present]), size)
-        drawn = rng.random(len(present), np.float32) < chance.astype(np.float32)[self.labels]
-        sample = self.take(np.flatnonzero(drawn & present))
-        return replace(sample, weights=sample.weights / chance[sample.labels])
-
-    def rows(self, convert: Callable[[Table], Floats]) -> Rows:
-        copies = np.ones(len(self.labels), np.intp)
-        labels = self.labels.astype(np.intp)
-        return Rows(convert(self.table), labels, np.array(self.weights), copies, self.groups)
-
-
-def keep_chances(counts: Indices, size: int) -> Floats:
-    """Each class's chance of being sampled: its fair share, and more if that would be few rows."""
-    floor = max(20, size / (10 * len(counts)))
-    return np.minimum(1, np.maximum(size / counts.sum(), floor / np.maximum(counts, 1)))
+HELD_PARTS = 12  # of a large table one row, or one group, in so many is held out of the deck...
+JUDGES = 0.4  # ...but no more rows judge than this share of a sample's
+SCARCE = 20  # a class with fewer rows than this in the sample is never held out
+DEALT_ROWS = 2**15  # in a block of the deck, whose encoding then stays within the cache
 
 
 @dataclass(frozen=True)
@@ -66,19 +30,45 @@ class Data:
 
     encoding: Encoding
     classes: NDArray[Any]
-    class_weights: Floats  # already part of the weights of `sample` and of `blocks`
+    class_weights: Floats  # already part of the weights of `sample` and of every block
     sample: Rows
-    source: Labelled
+    source: Source
     complete: bool  # whether the sample is the whole table
+    seed: int  # that drew the sample
 
-    def blocks(self) -> Iterator[Rows]:
-        """Every row, encoded, a bounded block at a time."""
+    @property
+    def n_rows(self) -> int:
+        return self.source.shape[0]
+
+    def summed(self, function: Callable[[Rows], Result]) -> Result:
+        """One pass over the table: a pure function of each block, the results added with `+`."""
         if self.complete:
-            yield self.sample
-            return
-        for block in self.source.blocks(self.encoding.width):
-            rows = block.rows(self.encoding.transform)
-            yield replace(rows, weights=rows.weights * self.class_weights[rows.labels])
+            return function(self.sample)
+        return self.source.reduce(self._encoded(function), operator.add, self.encoding.width)
+
+    def deck(self, convert: Callable[[Rows], Rows], rng: np.random.Generator) -> Deck | None:
+        """The table in class-mixed blocks, each converted; None if no row can be held out."""
+        sample, width, groups = self.sample, self.encoding.width, None
+        share = JUDGES * _sample_size(width) / self.n_rows
+        if sample.groups is None:
+            common = np.bincount(sample.labels, sample.copies) >= SCARCE
+            shares = common * min(share, 1 / HELD_PARTS)
+        else:
+            held = max(sample.held_out(HELD_PARTS, rng), key=np.count_nonzero) > 0
+            groups = np.unique(sample.groups[held])
+            shares = np.full(len(self.classes), min(1, share * HELD_PARTS) * held.any())
+        if not shares.any():
+            return None
+        size, split = (
+            max(1, min(DEALT_ROWS, BLOCK_CELLS // width)),
+            Split(self.seed, shares, groups),
+        )
+        deck = self.source.deal(split, size, self._encoded(_same), self._encoded(convert))
+        return deck if len(deck.held) else None
+
+    def _encoded(self, function: Callable[[Rows], Result]) -> Callable[[Labelled], Result]:
+        """A function of encoded rows as one of a block, holding no rows itself: it may travel."""
+        return partial(_of_encoded, function, self.encoding, self.class_weights)
 
     def keeping(self, columns: Indices, reason: str) -> "Data":
         """With only the raw columns at these positions in use; the others are ignored."""
@@ -95,22 +85,39 @@ class Data:
 
 
 def prepare(
-    source: Labelled, classes: NDArray[Any], class_weights: Floats, rng: np.random.Generator
+    source: Source, classes: NDArray[Any], class_weights: Floats, rng: np.random.Generator
 ) -> Data:
     """Learn the encoding, and encode a sample."""
-    n_rows = np.count_nonzero(source.weights)
-    sample = source.sample(_sample_size(source.table.shape[1]), rng)
+    seed, size = int(deepcopy(rng).integers(2**62)), _sample_size(source.shape[1])
+    sample = source.sample(size, seed)
     draft = draft_encoding(sample.table, sample.weights)
-    sample = sample.sample(_sample_size(draft.width), rng)
-    complete = len(sample.labels) == n_rows
+    if _sample_size(draft.width) < min(size, len(sample.labels)):
+        sample = source.sample(_sample_size(draft.width), seed)
+    complete = len(sample.labels) == source.shape[0]
     raw = sample.rows(draft.raw).merged()
     raw = replace(raw, X=np.asfortranarray(raw.X))  # statistics run down the columns
-    blocks = [raw.X] if complete else (draft.raw(block.table) for block in source.blocks())
-    extent = reduce(Extent.merge, map(Extent.of, blocks))
+    extent = (
+        Extent.of(raw.X) if complete else source.reduce(partial(_extent, draft), Extent.merge, 0)
+    )
     encoding = fit_encoding(draft, raw.X, raw.weights, extent)
     rows = replace(raw, X=encoding.encode(raw.X), weights=raw.weights * class_weights[raw.labels])
-    return Data(encoding, classes, class_weights, rows, source, complete)
+    return Data(encoding, classes, class_weights, rows, source, complete, seed)
 
 
 def _sample_size(width: int) -> int:
     return min(SAMPLE_ROWS, SAMPLE_CELLS // max(1, width))
+
+
+def _extent(draft: Encoding, block: Labelled) -> Extent:
+    return Extent.of(draft.raw(block.table))
+
+
+def _of_encoded(
+    function: Callable[[Rows], Result], encoding: Encoding, class_weights: Floats, block: Labelled
+) -> Result:
+    rows = block.rows(encoding.transform)
+    return function(replace(rows, weights=rows.weights * class_weights[rows.labels]))
+
+
+def _same(rows: Rows) -> Rows:
+    return rows

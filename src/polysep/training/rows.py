@@ -35,6 +35,12 @@ class Rows:
             self.X[index], self.labels[index], self.weights[index], self.copies[index], groups
         )
 
+    @classmethod
+    def joined(cls, parts: "list[Rows]") -> "Rows":
+        """One after another, less their groups."""
+        names = "X", "labels", "weights", "copies"
+        return cls(*(np.concatenate([getattr(part, name) for part in parts]) for name in names))
+
     def merged(self) -> "Rows":
         """Equal rows as one, in an order that does not depend on the table's."""
         tags = self.labels if self.groups is None else self.groups * MAX_CLASSES + self.labels

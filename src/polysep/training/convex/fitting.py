@@ -10,7 +10,7 @@ import numpy as np
 from polysep.model import Model, Stage
 from polysep.training.calibration import judge
 from polysep.training.convex.duels import Duels, class_totals
-from polysep.training.convex.problem import Solution, summed
+from polysep.training.convex.problem import Solution
 from polysep.training.convex.selection import Choice, choose, step_work
 from polysep.training.convex.solvers import Method, solve
 from polysep.training.convex.terms import Terms
@@ -54,7 +54,7 @@ def train(
     with crew.using(CHOOSING_TIME):
         choice = choose(data, duels, candidates, alpha, crew, rng)
     crew.note(f"solving with {len(choice.terms) - 1:,} terms and alpha {choice.alpha:.2g}")
-    totals = summed(partial(class_totals, n_classes=len(data.classes)), data)
+    totals = data.summed(partial(class_totals, n_classes=len(data.classes)))
     factors = [duels.factors(index, totals) for index in range(len(duels))]
     solutions = solve(data, factors, choice.terms, choice.alpha, method)
     surfaces = choice.terms.surfaces([solution.point for solution in solutions])

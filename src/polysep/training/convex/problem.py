@@ -4,27 +4,17 @@ Here y is a row's side, +1 or -1; the costs c sum to 1; and w is every weight bu
 alpha = 0 and half of the cost on each side, this is half of the paper's F at margin 1.
 """
 
-import operator
-from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import reduce
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from polysep.model.kernels import Floats
 from polysep.training.convex.terms import Terms
 from polysep.training.crew import Crew, OutOfTime
-from polysep.training.data import Data
 from polysep.training.rows import Rows
 
-Summand = TypeVar("Summand")
 WILD = 1e9  # features are clipped here, in units of their spread, so that no square overflows
-
-
-def summed(function: Callable[[Rows], Summand], data: Data) -> Summand:
-    """One pass over the table: a pure function of each block, and the results added with `+`."""
-    return reduce(operator.add, (function(block) for block in data.blocks()))
 
 
 @dataclass(frozen=True, eq=False)

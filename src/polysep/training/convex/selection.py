@@ -16,9 +16,10 @@ from polysep.training.convex.problem import WILD, Effort, Sides
 from polysep.training.convex.span import Span
 from polysep.training.convex.terms import Terms
 from polysep.training.crew import Crew, OutOfTime
-from polysep.training.data import Data, keep_chances
+from polysep.training.data import Data
 from polysep.training.features import identity
 from polysep.training.rows import Rows
+from polysep.training.sources import keep_chances
 
 FOLDS = 5
 SMALL_ROWS, SMALL_WORK = 1000, 2e8  # a table this small cannot spare a fifth: twice the folds

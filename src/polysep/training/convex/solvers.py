@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from polysep.model.kernels import Floats
 from polysep.training.convex import cuts, sifting
-from polysep.training.convex.problem import Effort, Sides, Solution, oracle, summed
+from polysep.training.convex.problem import Effort, Sides, Solution, oracle
 from polysep.training.convex.terms import Terms
 from polysep.training.data import SAMPLE_CELLS, Data
 from polysep.training.rows import Rows
@@ -48,7 +48,7 @@ def solve(
     if steppable and not data.complete:
         rough = partial(on_sample, Effort(crew, sifting.GUESS))
         starts = [solution.point for solution in crew.map(rough, duels)]
-    catch = sifting.catch_size(len(data.source.labels), len(terms))
+    catch = sifting.catch_size(data.n_rows, len(terms))
     if by_steps and (method.solver != "auto" or catch * len(terms) <= SAMPLE_CELLS):
         return _sift_blocks(data, duels, starts, terms, alpha, effort)
     cut = partial(_cut, data, terms, alpha, method)
@@ -56,7 +56,7 @@ def solve(
 
 
 def _sampled_share(data: Data) -> float:
-    return float(data.sample.copies.sum() / len(data.source.labels))
+    return float(data.sample.copies.sum() / data.n_rows)
 
 
 def _cut(
@@ -70,7 +70,7 @@ def _cut(
     def ask(point: Floats) -> Floats:
         if data.complete:
             return oracle(terms, sample, point)
-        return summed(partial(_oracle_of_block, terms, duel, point), data)
+        return data.summed(partial(_oracle_of_block, terms, duel, point))
 
     # Whitening reaches the optimum sooner, but its early iterates overfit.
     metric = (cuts.whitening if method.keep == "objective" else cuts.scaling)(terms, sample, alpha)
@@ -101,7 +101,7 @@ def _sift_blocks(
         siftings.append(sifting.Sifting(terms, sample, n_rows, start, alpha, effort))
     while pending := [i for i, each in enumerate(siftings) if each.solution is None]:
         sieves = [(duels[i], siftings[i].sieve) for i in pending]
-        catches = summed(partial(_catches_of_block, sieves), data)
+        catches = data.summed(partial(_catches_of_block, sieves))
         effort.crew.map(
             lambda task: siftings[task[0]].advance(task[1]), zip(pending, catches, strict=True)
         )

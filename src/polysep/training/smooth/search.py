@@ -14,6 +14,7 @@ from polysep.training.smooth.forms import forms
 from polysep.training.smooth.ground import Ground
 from polysep.training.smooth.kernels import Planes
 from polysep.training.smooth.planes import Shape, as_surfaces, scores
+from polysep.training.smooth.streaming import improved
 from polysep.training.smooth.thresholds import boxes_if_better
 from polysep.training.smooth.trials import SLACK, Candidate, Recipe, Step, Trial, climb
 
@@ -30,6 +31,8 @@ def train(data: Data, crew: Crew, rng: np.random.Generator, max_planes: int | No
     with suppress(OutOfTime), crew.using(EXPLORING):
         explorer.explore()
     trial = explorer.leader
+    if not data.complete and (model := _streamed(data, trial, ground, cap, crew, rng)):
+        return model
     with suppress(OutOfTime), crew.using(DEEPENING):
         explorer.deepen(trial)
     recipe, best = trial.recipe, trial.best
@@ -46,6 +49,19 @@ def train(data: Data, crew: Crew, rng: np.random.Generator, max_planes: int | No
             model = shrink(model, ground.encoded, budget, crew, rng)
     path = (replace(s, n_planes=model.n_planes) if s.chosen else s for s in model.path)
     return replace(model, path=tuple(path))
+
+
+def _streamed(
+    data: Data, trial: Trial, ground: Ground, cap: float, crew: Crew, rng: np.random.Generator
+) -> Model | None:
+    """The recipe grown anew on a large table, unless the sample's own model does as well."""
+    recipe, best = trial.recipe, trial.best
+    records = best.verdict.temperature, tuple(_stage(c, trial, ground) for c in trial.path)
+    model = _model(data, ground, recipe, best.folds[0], 0, *records)
+    with suppress(OutOfTime):
+        model = boxes_if_better(best, model, ground, cap, crew, rng) or model
+        return improved(model, data, recipe, ground, cap, crew, rng)
+    return model
 
 
 def _retrained(trial: Trial, ground: Ground, crew: Crew, rng: np.random.Generator) -> Planes:

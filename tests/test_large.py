@@ -1,0 +1,147 @@
+"""Tables larger than the sample, which is made small here so that the tests are quick."""
+
+import logging
+import tracemalloc
+
+import numpy as np
+import pytest
+from scipy import sparse
+from sklearn.metrics import brier_score_loss
+
+from polysep import MaxMinClassifier
+from polysep.estimators.inputs import labelled
+from polysep.model.table import as_table
+from polysep.training import data
+from polysep.training.smooth import passes
+from tests.large import SAMPLE, clusters, small_limits
+
+pytestmark = [pytest.mark.filterwarnings("error"), pytest.mark.usefixtures("limits")]
+
+
+@pytest.fixture(scope="module")
+def limits():
+    with small_limits():
+        yield
+
+
+@pytest.fixture(scope="module")
+def task():
+    return clusters()
+
+
+@pytest.fixture(scope="module")
+def fitted(limits, task):
+    return MaxMinClassifier(n_jobs=1).fit(*task[:2])
+
+
+def dealt(X, y, weights=None, groups=None):
+    """Every block of a deck, and its held-out rows, with the table's first column decoded."""
+    rng = np.random.default_rng(0)
+    prepared = data.prepare(*labelled(as_table(X), y, weights, groups, None), rng)
+    deck, column = prepared.deck(lambda rows: rows, rng), prepared.encoding.columns[0]
+    visits = [(lambda found, rows: [*found, rows], block) for block in range(deck.n_blocks)]
+    parts = [prepared.sample, deck.held, *deck.fold([], visits)]
+    return parts, [np.rint(p.X[:, 0] * column.scale + column.centre).astype(int) for p in parts]
+
+
+def test_the_rest_of_a_sorted_table_betters_its_sample(fitted, task):
+    X, y, test, answers = task
+    rows = np.random.default_rng(0).permutation(len(y))[:SAMPLE]
+    alone = MaxMinClassifier(n_jobs=1).fit(X[rows], y[rows])
+    assert fitted.score(test, answers) > alone.score(test, answers) + 0.03
+
+
+def test_the_records_are_those_of_the_model_returned(fitted, task):
+    test, answers = task[2:]
+    [chosen] = [stage for stage in fitted.path_ if stage.chosen]
+    assert chosen.n_planes == fitted.model_.n_planes
+    assert chosen.validation_error == pytest.approx(1 - fitted.score(test, answers), abs=0.03)
+    odds = np.exp(fitted.decision_function(test).clip(-50, 50) / fitted.model_.temperature)
+    cold, own, hot = (brier_score_loss(answers, odds**k / (1 + odds**k)) for k in (2, 1, 0.5))
+    assert own < min(cold, hot)
+
+
+def test_threads_and_storage_leave_the_model_alone(task, tmp_path):
+    X, y = task[:2]
+    np.save(tmp_path / "X.npy", X)
+    first, *others = (
+        MaxMinClassifier(8, n_jobs=n_jobs).fit(table, y).model_
+        for n_jobs, table in enumerate(
+            [X, np.load(tmp_path / "X.npy", "r"), sparse.csr_array(X)], 1
+        )
+    )
+    assert first.n_planes <= 8
+    for other in others:
+        np.testing.assert_array_equal(other.surfaces.weights, first.surfaces.weights)
+
+
+def test_a_gathered_deck_learns_as_well(fitted, task, monkeypatch):
+    monkeypatch.setattr(passes, "GATHERED_ROWS", len(task[1]) * 2)
+    gathered = MaxMinClassifier(n_jobs=1).fit(*task[:2])
+    assert gathered.score(*task[2:]) == pytest.approx(fitted.score(*task[2:]), abs=0.02)
+
+
+@pytest.mark.parametrize("order", [np.sort, np.asarray], ids=["sorted", "alternating"])
+def test_each_row_is_dealt_once_into_blocks_that_mix_the_classes(order):
+    rows = np.arange(40_000)
+    y, weights = order(rows % 2), rows % 7 > 0
+    y[12_345] = 2
+    parts, (sampled, held, *blocks) = dealt(rows[:, None], y, weights)
+    np.testing.assert_array_equal(np.sort(np.concatenate([held, *blocks])), rows[weights])
+    assert not np.isin(held, sampled).any()
+    assert 12_345 in sampled
+    assert 12_345 not in held
+    assert all(abs(part.labels.mean() - 0.5) < 0.1 for part in parts[1:])
+
+
+def test_a_group_is_held_out_whole():
+    rows = np.arange(40_000)
+    _, (_, held, *blocks) = dealt(rows[:, None], rows % 2, groups=rows // 100)
+    assert len(held) > 500
+    assert not np.isin(held // 100, np.concatenate(blocks) // 100).any()
+
+
+def test_a_table_of_one_group_is_fitted_on_its_sample(task):
+    X, y = task[:2]
+    [stage] = MaxMinClassifier().fit(X, y, groups=np.zeros(len(y))).path_
+    assert stage.validation_error is None
+
+
+def test_weights_move_the_boundary_to_where_the_odds_put_it():
+    rng = np.random.default_rng(0)
+    X = rng.uniform(0, 1, (40_000, 1))
+    y = rng.random(len(X)) < X[:, 0]
+    fit = MaxMinClassifier(class_weight={False: 1, True: 2}).fit(X, y, 1 + y)
+    assert fit.predict([[0.1], [0.3]]).tolist() == [False, True]  # 4 x = 1 - x at 0.2
+
+
+def test_boxes_stay_unless_planes_beat_them():
+    X = np.random.default_rng(0).integers(10, size=(30_000, 4))
+    y = (X[:, 0] > 6) & (X[:, 1] > 2) | (X[:, 2] < 2)
+    fit = MaxMinClassifier().fit(X, y)
+    assert fit.score(X, y) == 1
+    assert np.count_nonzero(fit.model_.surfaces.weights) == 3
+
+
+def test_time_that_runs_out_midway_leaves_the_best_so_far(fitted, task, monkeypatch, caplog):
+    descend = passes.Passes.descend
+
+    def late(self, planes, *rest):
+        if len(planes.offsets) > 32:
+            self.crew.deadline = 0
+        return descend(self, planes, *rest)
+
+    monkeypatch.setattr(passes.Passes, "descend", late)
+    with caplog.at_level(logging.INFO, "polysep"):
+        hurried = MaxMinClassifier(n_jobs=1).fit(*task[:2])
+    assert "32 planes" in caplog.messages[-1]
+    assert 0.7 < hurried.score(*task[2:]) < fitted.score(*task[2:])
+
+
+def test_the_table_is_never_copied_whole(fitted):
+    X = np.random.default_rng(0).standard_normal((400_000, 32), np.float32)
+    tracemalloc.start()
+    MaxMinClassifier(1, n_jobs=1).fit(X, X[:, 0] > 0)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < X.nbytes
