@@ -54,8 +54,10 @@ def plane_values(
 
 
 @step
-def max_min(values: Floats, polyhedra: Indices, surfaces: Indices, scores: Floats) -> None:
-    """The max-min paper's (1), per surface. A surface with no polyhedra is zero."""
+def max_min(
+    values: Floats, polyhedra: Indices, surfaces: Indices, heights: Floats, scores: Floats
+) -> None:
+    """The max-min paper's (1) per surface, zero if it is empty; and each polyhedron's height."""
     lanes = values.shape[1]
     for surface in range(len(surfaces) - 1):
         store(
@@ -66,6 +68,7 @@ def max_min(values: Floats, polyhedra: Indices, surfaces: Indices, scores: Float
             lowest = load(values, polyhedra[polyhedron] * lanes)
             for face in range(polyhedra[polyhedron] + 1, polyhedra[polyhedron + 1]):
                 lowest = minimum(lowest, load(values, face * lanes))
+            store(heights, polyhedron * lanes, lowest)
             highest = maximum(highest, lowest)
         store(scores, surface * lanes, highest)
 
@@ -178,7 +181,7 @@ def predict(
     With `n_voters` classes the surfaces are pairwise; with 0 each surface scores a class.
     """
     tile, values = np.empty((weights.shape[1], TILE)), np.empty((len(offsets), TILE))
-    heights = np.empty((len(surfaces) - 1, TILE))
+    lowest, heights = np.empty((len(polyhedra) - 1, TILE)), np.empty((len(surfaces) - 1, TILE))
     standings = np.empty((n_voters, TILE)) if n_voters else heights
     peaks, winners = np.empty((1, TILE)), np.empty((1, TILE))
     store(peaks, 0, 0.0)
@@ -188,7 +191,7 @@ def predict(
             product = load(tile, products[k, 0] * TILE) * load(tile, products[k, 1] * TILE)
             store(tile, (len(recipe) + k) * TILE, product)
         plane_values(tile, len(tile), weights, offsets, values)
-        max_min(values, polyhedra, surfaces, heights)
+        max_min(values, polyhedra, surfaces, lowest, heights)
         if n_voters:
             _vote(heights, standings)
         write_rows(standings, first, scores)

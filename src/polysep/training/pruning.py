@@ -70,11 +70,8 @@ def thinned(
     for threshold in np.quantile(sizes, THINNED_SHARES):
         crew.check()
         dropped = np.where(sizes <= threshold, surfaces.weights, 0)
-        parts = {
-            "weights": surfaces.weights - dropped,
-            "offsets": surfaces.offsets + dropped @ centre,
-        }
-        thinner = replace(model, surfaces=replace(surfaces, **parts))
+        weights, offsets = surfaces.weights - dropped, surfaces.offsets + dropped @ centre
+        thinner = replace(model, surfaces=replace(surfaces, weights=weights, offsets=offsets))
         change = softmax(thinner.encoded_scores(X), model.temperature) - wanted
         if (change**2).sum(axis=1).mean() > budget:
             break

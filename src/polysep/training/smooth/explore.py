@@ -17,14 +17,13 @@ NOISES = (0.0, 0.06, 0.12, 0.25, 0.5, 1.0, 2.0)
 LOW, MIDDLE, HIGH = NOISES[1::2]
 SPARSITY = 2e-4  # the first L1 weight tried; each further round tries four times the last
 SCOUTING_EFFORT = 1.0, 4.0  # the least and the most
-SCOUTING_WORK = 5e8  # multiplications per step and fold, past which scouting gets less effort
+SCOUTING_WORK = 3e8  # multiplications per step and fold, past which scouting gets less effort
 ROUNDS = 4
 WORTHWHILE = 0.05  # the share of the Brier score that earns another round, or another doubling
 COSTLY = 2e9  # multiplications; a step that takes more must earn more, by the square root
 DEEPENING_EFFORT = 6.0, 16.0  # the least and the most for a step that doubles the size
-LONGER_EFFORT = 12.0, 40.0  # and for a step that keeps it
-LARGER_BOOST = 1.15  # more training needs more noise
-LONGER_BOOSTS = 1.3, 2.2  # the second is tried only at the cap, where noise is all that is left
+CAPPED_EFFORTS = 30.0, 90.0  # at the cap, training longer is all that is left
+BOOSTS = 1.15, 1.3, 2.2  # more training needs more noise: for larger, for longer, and at the cap
 
 
 class Explorer:
@@ -82,16 +81,13 @@ class Explorer:
         more = float(np.clip(2 * effort, *DEEPENING_EFFORT))
         shapes = dict.fromkeys(option.within(self.cap) for option in larger)
         steps = [
-            Step(s, more, boost * LARGER_BOOST, depth + 1)
-            for s in shapes
-            if s.planes > shape.planes
+            Step(s, more, boost * BOOSTS[0], depth + 1) for s in shapes if s.planes > shape.planes
         ]
-        longer = Step(shape, max(3 * effort, LONGER_EFFORT[0]), boost, depth + 1)
-        if longer.effort <= LONGER_EFFORT[1] and (not steps or self._work(longer) < SCOUTING_WORK):
-            steps += [
-                longer._replace(boost=boost * b) for b in LONGER_BOOSTS[: 1 if steps else None]
-            ]
-        return steps
+        if not steps:
+            efforts = [more for more in CAPPED_EFFORTS if more > effort][:1]
+            return [Step(shape, more, boost * b, depth + 1) for more in efforts for b in BOOSTS[1:]]
+        longer = Step(shape, 3 * max(effort, SCOUTING_EFFORT[1]), boost * BOOSTS[1], depth + 1)
+        return [*steps, longer] if self._work(longer) < SCOUTING_WORK and depth < 2 else steps
 
     def _work(self, step: Step) -> float:
         """About the multiplications that a step takes on one fold."""

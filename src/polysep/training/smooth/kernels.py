@@ -35,7 +35,7 @@ from polysep.training.smooth.simd import (
 )
 
 NOISE_STARTS = 2**14  # a row's noise is a run of a fixed pool, from one of this many places
-NEGLIGIBLE = 1e-3  # a row that pulls less than this on four faces together is skipped
+NEGLIGIBLE = 1e-3  # a pull below this on a polyhedron, or on four faces, is skipped
 SETTLED = 0.1  # a row missed by less probability than this is drawn less often, down to this
 MOMENTUM, MEMORY = 0.8, 0.99  # Adam's two decay rates
 TINY = 1e-12  # added to each gradient, so that Adam's moments never decay into denormals
@@ -87,12 +87,13 @@ def _draw(feed: Feed, drawn: Indices, rows: Floats, labels: Floats, weights: Flo
     state, position, lane, dealt = feed.dice[0], feed.dice[1], 0, 0
     while lane < LANES:
         state = _next(state)
-        pick = position + (((state >> 33) & 0x7FFFFFFF) * (len(deck) - position) >> 31)
+        here = np.uintp(position)
+        pick = here + np.uintp(((state >> 33) & 0x7FFFFFFF) * (len(deck) - position) >> 31)
         row = deck[pick]
-        deck[pick], deck[position] = deck[position], row
+        deck[pick], deck[here] = deck[here], row
         position, dealt = position + 1 if position + 1 < len(deck) else 0, dealt + 1
-        drawn[lane] = row
-        lane += ((state >> 23) & 1023) < 1024 * feed.chances[row]
+        drawn[np.uintp(lane)] = row
+        lane += ((state >> 23) & 1023) < np.intp(np.float32(1024) * feed.chances[np.uintp(row)])
     for lane in range(LANES):
         state = _next(state)
         row, start = drawn[lane], (state >> 40) & (NOISE_STARTS - 1)
@@ -105,14 +106,26 @@ def _draw(feed: Feed, drawn: Indices, rows: Floats, labels: Floats, weights: Flo
 
 
 @step
-def _misses(feed: Feed, drawn: Indices, labels: Floats, weights: Floats, scores: Floats) -> None:
-    """Turn class probabilities into the loss's pull on each score, and note the settled rows."""
-    for lane in range(LANES):
-        row, miss = drawn[lane], 1 - scores[np.uintp(labels[0, lane]), lane]
-        feed.chances[row] = min(1, max(SETTLED, feed.chances[row] / 2, miss / SETTLED))
+def _misses(
+    feed: Feed, drawn: Indices, labels: Floats, weights: Floats, scores: Floats, pulls: Floats
+) -> None:
+    """The loss's pull on each score: its probability less the truth. Notes the settled rows."""
+    top, whole = load(scores, 0), splat(np.float32(0))
+    for label in range(1, len(scores)):
+        top = maximum(top, load(scores, label * LANES))
     for label in range(len(scores)):
-        miss = load(scores, label * LANES) - if_equal(load(labels, 0), label, 1.0, 0.0)
-        store(scores, label * LANES, miss * load(weights, 0))
+        odds = rough_exp(load(scores, label * LANES) - top, 1.0)
+        store(pulls, label * LANES, odds)
+        whole = whole + odds
+    inverse, weight, worst = 1.0 / whole, load(weights, 0), splat(np.float32(0))
+    for label in range(len(scores)):
+        miss = load(pulls, label * LANES) * inverse - if_equal(load(labels, 0), label, 1.0, 0.0)
+        store(pulls, label * LANES, miss * weight)
+        worst = maximum(worst, magnitude(miss))
+    store(weights, 0, minimum(maximum(worst / SETTLED, SETTLED), 1.0))
+    for lane in range(LANES):
+        row = np.uintp(drawn[lane])
+        feed.chances[row] = max(feed.chances[row] * np.float32(0.5), weights[0, lane])
 
 
 @step
@@ -125,35 +138,29 @@ def _face_values(rows: Floats, width: int, planes: Planes, tile: Floats, values:
 
 
 @step
-def _soften(values: Floats, starts: Indices, sharpness: float, out: Floats) -> None:
-    """Each run's maximum, or minimum if sharpness < 0. `values` become their soft shares."""
-    for run in range(len(starts) - 1):
-        first, last = starts[run], starts[run + 1]
-        if first == last:
-            store(out, run * LANES, 0.0)
-            continue
-        extreme = load(values, first * LANES)
-        for k in range(first + 1, last):
-            value = load(values, k * LANES)
-            extreme = maximum(extreme, value) if sharpness > 0 else minimum(extreme, value)
-        whole = splat(np.float32(0))
-        for k in range(first, last):
-            share = rough_exp((load(values, k * LANES) - extreme) * sharpness)
-            store(values, k * LANES, share)
-            whole = whole + share
-        store(out, run * LANES, extreme)
-        inverse = 1.0 / whole
-        for k in range(first, last):
-            store(values, k * LANES, load(values, k * LANES) * inverse)
+def _share_out(
+    pulls: Floats, extremes: Floats, starts: Indices, sharpness: float, values: Floats
+) -> None:
+    """The chain rule through each run's maximum, or minimum if sharpness < 0, made soft.
 
-
-@step
-def _pass_back(pulls: Floats, starts: Indices, shares: Floats) -> None:
-    """The chain rule through `_soften`: each share becomes its part of its run's pull."""
+    `values` become their shares of their run's pull.
+    """
     for run in range(len(starts) - 1):
-        pull = load(pulls, run * LANES)
-        for k in range(starts[run], starts[run + 1]):
-            store(shares, k * LANES, load(shares, k * LANES) * pull)
+        first, last, pull = starts[run], starts[run + 1], load(pulls, run * LANES)
+        if last - first == 1:
+            store(values, first * LANES, pull)
+        elif not lanes_above(magnitude(pull), NEGLIGIBLE):
+            for k in range(first, last):
+                store(values, k * LANES, 0.0)
+        else:
+            extreme, whole = load(extremes, run * LANES), splat(np.float32(0))
+            for k in range(first, last):
+                share = rough_exp(load(values, k * LANES) - extreme, sharpness)
+                store(values, k * LANES, share)
+                whole = whole + share
+            pull = pull / whole
+            for k in range(first, last):
+                store(values, k * LANES, load(values, k * LANES) * pull)
 
 
 @step
@@ -162,13 +169,14 @@ def _accumulate(pulls: Floats, rows: Floats, gradient: Floats, offset_gradient: 
     last, padded = len(pulls) - 1, rows.shape[1]
     for a in range(0, last + 1, 4):
         b, c, d = min(a + 1, last), min(a + 2, last), min(a + 3, last)
-        strength = splat(np.float32(0))
-        for face in range(a, d + 1):
-            pull = load(pulls, face * LANES)
-            store(offset_gradient, face * LANES, load(offset_gradient, face * LANES) + pull)
-            strength = strength + magnitude(pull)
+        strength = magnitude(load(pulls, a * LANES)) + magnitude(load(pulls, b * LANES))
+        strength = strength + magnitude(load(pulls, c * LANES)) + magnitude(load(pulls, d * LANES))
         pulling = lanes_above(strength, NEGLIGIBLE)
-        for j in range(0, padded if pulling else 0, LANES):
+        if pulling == 0:
+            continue
+        for k in range(a * LANES, d * LANES + 1, LANES):
+            store(offset_gradient, k, load(offset_gradient, k) + load(pulls, k))
+        for j in range(0, padded, LANES):
             sum_a, sum_b = load(gradient, a * padded + j), load(gradient, b * padded + j)
             sum_c, sum_d = load(gradient, c * padded + j), load(gradient, d * padded + j)
             left = pulling
@@ -215,56 +223,52 @@ def _adam(
         store(offset_gradient, face * LANES, 0.0)
 
 
+@kernel("float32[:, ::1](intp, intp)")
+def _zeros(n_rows: int, n_columns: int) -> Floats:
+    array = np.empty((n_rows, n_columns), np.float32)
+    for k in range(0, array.size, LANES):
+        store(array, k, 0.0)
+    return array
+
+
 @kernel()
 def descend(
     planes: Planes, moments: Moments, feed: Feed, schedule: Floats, tiles: int, sparsity: float
 ) -> None:
     """Take one step, on `tiles` tiles of rows, for each (rate, sharpness) of the schedule."""
-    n_faces, padded = planes.weights.shape
-    n_classes = len(planes.polyhedron_starts) - 1
-    rows, tile = np.empty((LANES, padded), np.float32), np.empty((padded, LANES), np.float32)
-    faces, scores = np.empty((n_faces, LANES), np.float32), np.empty((n_classes, LANES), np.float32)
-    polyhedra = np.empty((len(planes.face_starts) - 1, LANES), np.float32)
-    labels, weights = np.empty((1, LANES), np.float32), np.empty((1, LANES), np.float32)
-    gradient = np.empty((n_faces, padded), np.float32)
-    offset_gradient = np.empty((n_faces, LANES), np.float32)
-    top, classes = np.empty((1, LANES), np.float32), np.empty(2, np.intp)
-    classes[0], classes[1], drawn = 0, n_classes, np.empty(LANES, np.intp)
-    _clear(gradient)
-    _clear(offset_gradient)
+    (n_faces, padded), n_classes = planes.weights.shape, len(planes.polyhedron_starts) - 1
+    n_polyhedra = len(planes.face_starts) - 1
+    rows, tile, drawn = _zeros(LANES, padded), _zeros(padded, LANES), np.empty(LANES, np.intp)
+    faces, heights = _zeros(n_faces, LANES), _zeros(n_polyhedra, LANES)
+    polyhedra, labels, weights = _zeros(n_polyhedra, LANES), _zeros(1, LANES), _zeros(1, LANES)
+    scores, pulls = _zeros(n_classes, LANES), _zeros(n_classes, LANES)
+    gradient, offset_gradient = _zeros(n_faces, padded), _zeros(n_faces, LANES)
     for k in range(len(schedule)):
         rate, sharpness, dealt = schedule[k, 0], schedule[k, 1], 0
         for _ in range(tiles):
             dealt += _draw(feed, drawn, rows, labels, weights)
             _face_values(rows, feed.width, planes, tile, faces)
-            _soften(faces, planes.face_starts, -sharpness, polyhedra)
-            _soften(polyhedra, planes.polyhedron_starts, sharpness, scores)
-            _soften(scores, classes, 1.0, top)
-            _misses(feed, drawn, labels, weights, scores)
-            _pass_back(scores, planes.polyhedron_starts, polyhedra)
-            _pass_back(polyhedra, planes.face_starts, faces)
+            max_min(faces, planes.face_starts, planes.polyhedron_starts, heights, scores)
+            _misses(feed, drawn, labels, weights, scores, pulls)
+            for j in range(0, heights.size, LANES):
+                store(polyhedra, j, load(heights, j))
+            _share_out(pulls, scores, planes.polyhedron_starts, sharpness, polyhedra)
+            _share_out(polyhedra, heights, planes.face_starts, -sharpness, faces)
             _accumulate(faces, rows, gradient, offset_gradient)
         _adam(planes, moments, gradient, offset_gradient, rate, sparsity * dealt)
-
-
-@step
-def _clear(array: Floats) -> None:
-    for k in range(0, array.size, LANES):
-        store(array, k, 0.0)
 
 
 @kernel()
 def score(planes: Planes, X: Floats, width: int, picked: Indices, out: Floats) -> None:
     """out[k] = the unsmoothed class scores of the row X[picked[k]]."""
     n_faces, padded = planes.weights.shape
-    rows, tile = np.empty((LANES, padded), np.float32), np.empty((padded, LANES), np.float32)
-    faces = np.empty((n_faces, LANES), np.float32)
-    scores = np.empty((out.shape[1], LANES), np.float32)
+    rows, tile, faces = _zeros(LANES, padded), _zeros(padded, LANES), _zeros(n_faces, LANES)
+    heights, scores = _zeros(len(planes.face_starts) - 1, LANES), _zeros(out.shape[1], LANES)
     for first in range(0, len(picked), LANES):
         for lane in range(LANES):
             row = picked[min(first + lane, len(picked) - 1)]
             for j in range(0, padded, LANES):
                 store(rows, lane * padded + j, load(X, row * padded + j))
         _face_values(rows, width, planes, tile, faces)
-        max_min(faces, planes.face_starts, planes.polyhedron_starts, scores)
+        max_min(faces, planes.face_starts, planes.polyhedron_starts, heights, scores)
         write_rows(scores, first, out)

@@ -36,9 +36,9 @@ def _from_bits(_: Any, a: Any) -> Any:
 
 
 @step
-def rough_exp(x: Lanes) -> Lanes:
-    """About exp(x), for x <= 0."""
-    return _from_bits(maximum(fma(x, _BITS_PER_NAT, _BITS_OF_ONE), _FEWEST_BITS))
+def rough_exp(x: Lanes, factor: float) -> Lanes:
+    """About exp(factor * x), for a product that is not positive."""
+    return _from_bits(maximum(fma(x, factor * _BITS_PER_NAT, _BITS_OF_ONE), _FEWEST_BITS))
 
 
 @intrinsic

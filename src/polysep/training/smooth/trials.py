@@ -86,7 +86,7 @@ class Trial:
 
     @property
     def cost(self) -> float:
-        """Of the two best sizes, less a credit for noise: luck flatters a model that overfits."""
+        """Of the two best sizes, less a credit for noise: luck flatters an overfitted model."""
         costs = sorted(candidate.cost for candidate in self.path)[:2]
         credit = self.best.luck * np.log2(max(self.recipe.noise, 0.03) / 0.25)
         return 0.7 * costs[0] + 0.3 * costs[-1] - float(credit)
@@ -95,7 +95,7 @@ class Trial:
 def extensions(
     jobs: list[tuple[Trial, list[Step]]], ground: Ground, crew: Crew
 ) -> list[list[Candidate]]:
-    """For each trial, the candidates that its steps would add to its path, starting from its best."""
+    """For each trial, the candidates that its steps would add, starting from its best."""
     tasks = list(product(jobs, ground.folds))
 
     def run(task: tuple[tuple[Trial, list[Step]], int]) -> list[tuple[Planes, Floats]]:
