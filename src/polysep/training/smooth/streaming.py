@@ -12,11 +12,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from polysep.model import Highest, Model, Sign, Stage
+from polysep.model import Model, Stage
 from polysep.training.calibration import Verdict, judge
 from polysep.training.crew import Crew, OutOfTime
 from polysep.training.data import Data
-from polysep.training.pruning import pruned
+from polysep.training.pruning import pruned, thinned
 from polysep.training.smooth.ground import Ground
 from polysep.training.smooth.kernels import Planes
 from polysep.training.smooth.passes import Passes, mapped
@@ -24,7 +24,7 @@ from polysep.training.smooth.planes import Shape, as_surfaces, blank, grown
 from polysep.training.smooth.trials import SIZE_PRICE, Recipe, Step
 from polysep.training.sources import Deck
 
-OPENING = (Step(Shape(1, 1), 1), Step(Shape(2, 2), 2), Step(Shape(4, 4), 4))
+OPENING_EFFORTS = (1, 2, 4)  # on the ladder of shapes that the sample was scouted with
 LARGER, LONGER = 1.5, 3  # the factors on the effort of a doubling, and of a step that only trains
 WORTHWHILE = 0.01  # the share of the Brier score that a step must gain
 CHANCE_MISSES = 5  # held-out rows, added to a Brier score before it is compared as a ratio
@@ -98,7 +98,7 @@ class Stream:
     def grow(self, cap: float) -> None:
         """Double the polyhedra and their faces in turn, while either pays; then train longer."""
         last = None
-        for shape, effort in OPENING:
+        for shape, effort in zip(self.recipe.form.ladder, OPENING_EFFORTS, strict=False):
             last = self._after(last, Step(shape.within(cap), effort))
         last, moves, gains = self.path[-1], deque([(2, 1), (1, 2)]), deque([np.log(2)], maxlen=2)
         while True:
@@ -129,7 +129,8 @@ class Stream:
         best, model = self.best, self.best.model
         with suppress(OutOfTime):
             budget = PRUNING_BUDGET * best.verdict.brier
-            model = pruned(model, self.ground.encoded, budget, self.crew, self.rng)
+            for shrink in (pruned, thinned):
+                model = shrink(model, self.ground.encoded, budget, self.crew, self.rng)
         chosen = best._replace(model=model, verdict=self.judge(model))
         path = (self._stage(chosen if s is best else s, s is best) for s in self.path)
         return replace(model, temperature=chosen.verdict.temperature, path=tuple(path))
@@ -145,15 +146,14 @@ class Stream:
 
     def _after(self, last: Standing | None, step: Step) -> Standing:
         ground, recipe = self.ground, self.recipe
-        planes, boldness = blank(ground.n_classes, recipe.inside, ground.width), 1.0
+        planes, boldness = blank(ground.n_classes, recipe.form.rule, ground.width), 1.0
         if last:
             same = step.shape == last.step.shape
             planes = last.planes if same else grown(last.planes, step.shape, ground.width, self.rng)
             boldness = np.clip(np.sqrt(SHARP / (last.verdict.brier + 1e-9)), 1, BOLDEST)
         planes = self.passes.descend(planes, draws := step.effort * ground.unit, boldness)
         surfaces = as_surfaces(recipe.metrics[-1].unfolded(planes), ground.centre)
-        rule = Sign(recipe.inside) if ground.n_classes == 2 else Highest()
-        model = Model(self.data.encoding, surfaces, rule, self.data.classes)
+        model = Model(self.data.encoding, surfaces, recipe.form.rule, self.data.classes)
         verdict = self.judge(model)
         model = replace(model, temperature=verdict.temperature)
         loss = np.log(verdict.brier + CHANCE_MISSES / len(self.held))
