@@ -10,7 +10,7 @@ from polysep.training.smooth.planes import padded
 
 FOLDS = 5
 JUDGED_ROWS = 1500  # folds are used until they hold out this many rows
-FOLD_ROWS = 5000  # and a fold holds out no more than about this many
+FOLD_ROWS = 10_000  # and a fold holds out no more than about this many
 LUCK = 0.12  # how far chance moves one candidate against another, in standard errors of either
 GLIMPSE = 2000  # rows that are enough for a statistic
 WILDEST = 1e6  # spreads from the centre; a cell beyond is clipped, to keep float32 finite

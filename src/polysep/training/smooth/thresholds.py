@@ -10,9 +10,10 @@ from polysep.training.boxes import LEAF_PRICES, Tree
 from polysep.training.crew import Crew
 from polysep.training.pruning import pruned
 from polysep.training.smooth.ground import Ground
-from polysep.training.smooth.trials import SLACK, Candidate
+from polysep.training.smooth.trials import Candidate
 
 HARD = 1e-7  # a temperature at which pruning sees only labels
+NEARLY_PERFECT = 0.01  # an error below which a tie is no accident of the folds
 CLEAR_LEAD = 2.0  # standard errors; the best of several trees gets a smaller lead by chance
 
 
@@ -56,7 +57,7 @@ def boxes_if_better(
         _lead(np.concatenate(scores).argmax(axis=1), rival, ground),
     )
     simpler = models[0].n_planes < np.count_nonzero(rival.folds[0].weights)
-    as_good = lead >= 0 and verdict.brier <= rival.verdict.brier + SLACK
+    as_good = lead >= 0 and verdict.error < NEARLY_PERFECT
     if lead < CLEAR_LEAD and not (simpler and as_good):
         return None
     crew.note(f"thresholds on single columns: {1 - verdict.error:.1%} right on held-out rows")
