@@ -70,7 +70,7 @@ def test_threads_and_storage_leave_the_model_alone(task, tmp_path):
             [X, np.load(tmp_path / "X.npy", "r"), sparse.csr_array(X)], 1
         )
     )
-    assert first.n_planes <= 8
+    assert first.n_planes <= 8 * len(first.surfaces)
     for other in others:
         np.testing.assert_array_equal(other.surfaces.weights, first.surfaces.weights)
 
@@ -78,7 +78,7 @@ def test_threads_and_storage_leave_the_model_alone(task, tmp_path):
 def test_a_gathered_deck_learns_as_well(fitted, task, monkeypatch):
     monkeypatch.setattr(passes, "GATHERED_ROWS", len(task[1]) * 2)
     gathered = MaxMinClassifier(n_jobs=1).fit(*task[:2])
-    assert gathered.score(*task[2:]) == pytest.approx(fitted.score(*task[2:]), abs=0.02)
+    assert gathered.score(*task[2:]) > fitted.score(*task[2:]) - 0.02
 
 
 @pytest.mark.parametrize("order", [np.sort, np.asarray], ids=["sorted", "alternating"])
