@@ -5,11 +5,14 @@ import typer
 from benchmarks import (
     accpm_paper,
     compare,
+    cores,
     counterfactuals,
     files,
     footprint,
     maxmin_paper,
+    report,
     solvers,
+    unseen,
 )
 
 app = typer.Typer(add_completion=False, no_args_is_help=True)
@@ -17,11 +20,14 @@ app.callback(help="polysep's benchmarks.")(lambda: None)
 for module in [
     accpm_paper,
     compare,
+    cores,
     counterfactuals,
     files,
     footprint,
     maxmin_paper,
+    report,
     solvers,
+    unseen,
 ]:
     app.command(module.__name__.rpartition(".")[2].replace("_", "-"))(module.run)
 

@@ -56,7 +56,8 @@ def grown(planes: Planes, shape: Shape, width: int, rng: np.random.Generator) ->
     parents = _in_turn(planes.polyhedron_starts[:-1][counts > 0], counts[counts > 0], shape[0])
     faces = _in_turn(planes.face_starts[parents], np.diff(planes.face_starts)[parents], shape[1])
     weights, offsets = planes.weights[faces] * SHRINK, planes.offsets[faces] * SHRINK
-    weights[:, :width] += rng.normal(0, JITTER * dilution(width), (len(faces), width))
+    if shape.planes > 1:
+        weights[:, :width] += rng.normal(0, JITTER * dilution(width), (len(faces), width))
     face_starts = np.arange(0, len(faces) + 1, shape.faces)
     return Planes(weights, offsets, face_starts, starts((counts > 0) * shape.polyhedra))
 

@@ -65,10 +65,9 @@ def _streamed(
 
 
 def _retrained(trial: Trial, ground: Ground, crew: Crew, rng: np.random.Generator) -> Planes:
-    """The chosen step again, on every row, from where the first fold stood before it."""
-    recipe, step, start = trial.recipe, trial.best.step, None
-    if parent := trial.best.parent:
-        start = recipe.metrics[-1].folded(recipe.metrics[0].unfolded(parent.folds[0]))
+    """The chosen step again, on every row, from where it left the first fold."""
+    recipe, step = trial.recipe, trial.best.step
+    start = recipe.metrics[-1].folded(recipe.metrics[0].unfolded(trial.best.folds[0]))
     steps = [step._replace(effort=FINAL_EFFORT * step.effort)]
     return climb(start, steps, recipe, recipe.lesson(ground, -1), ground, rng, crew, True)[0]
 

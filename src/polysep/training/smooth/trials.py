@@ -55,7 +55,6 @@ class Candidate:
     """A recipe after one of its steps: the planes of each fold, and how they did."""
 
     step: Step
-    parent: "Candidate | None"  # what the step started from
     folds: list[Planes]  # of the mapped rows
     scores: list[Floats]  # of the held-out rows
     verdict: Verdict
@@ -107,13 +106,12 @@ def extensions(
         return [(p, scores(p, lesson.X, ground.width, ground.held[fold])) for p in found]
 
     def judged(job: int) -> list[Candidate]:
-        (trial, steps), found, n_folds = jobs[job], [], len(ground.folds)
-        parent = trial.best if trial.path else None
+        (_, steps), found, n_folds = jobs[job], [], len(ground.folds)
         for step, *folds in zip(steps, *runs[job * n_folds :][:n_folds], strict=True):
             planes, held = map(list, zip(*folds, strict=True))
             verdict = ground.judge(held)
             found.append(
-                parent := Candidate(step, parent, planes, held, verdict, ground.luck(verdict))
+                Candidate(step, planes, held, verdict, ground.luck(verdict))
             )
         return found
 
@@ -134,8 +132,7 @@ def climb(
     """The planes after each step in turn: the max-min paper's incremental growth."""
     planes, found = planes or blank(ground.n_classes, recipe.form.rule, ground.width), []
     for shape, effort, boost, _ in steps:
-        if shape.planes > 1:
-            planes = grown(planes, shape, ground.width, rng)
+        planes = grown(planes, shape, ground.width, rng)
         boosted = replace(lesson, noise=lesson.noise * boost)
         planes = descend(planes, boosted, effort * ground.unit, rng, crew, shared)
         found.append(planes)

@@ -1,0 +1,57 @@
+"""How well polysep uses the machine: two cores against one, and prediction against BLAS."""
+
+import time
+from pathlib import Path
+
+import numpy as np
+from sklearn.datasets import load_iris, make_classification
+from sklearn.svm import SVC
+from threadpoolctl import threadpool_limits
+
+from benchmarks import datasets
+from benchmarks.compare import best_time
+from polysep import MaxMinClassifier
+
+
+def blas_peak() -> float:
+    """Floating-point operations per second of one core, in a large float64 matrix product."""
+    square = np.ones((1500, 1500))
+    with threadpool_limits(1):
+        return 2 * len(square) ** 3 / best_time(lambda: square @ square, budget=1)
+
+
+def measure(data: datasets.Dataset, peak: float) -> tuple[float, float]:
+    """The speed-up of a fit on two cores, and the share of the peak that prediction reaches."""
+    train, test = next(data.splits())
+    X, held, seconds, scores = data.X.iloc[train], data.X.iloc[test].to_numpy(float), [], []
+    for cores in (1, 2):
+        start = time.perf_counter()
+        model = MaxMinClassifier(n_jobs=cores).fit(X, data.y[train]).model_
+        seconds.append(time.perf_counter() - start)
+        scores.append(model.class_scores(held))
+    if not np.array_equal(*scores):
+        raise SystemExit(f"{data.name}: the model depends on the number of threads")
+    flops = 2 * model.surfaces.weights.size * len(held) / best_time(lambda: model.predict(held), 0.3)
+    return seconds[0] / seconds[1], flops / peak
+
+
+def small_jobs() -> None:
+    iris = load_iris(return_X_y=True)
+    print(f"A fit on iris: {best_time(lambda: MaxMinClassifier().fit(*iris), 1):.2f} s")
+    X, y = make_classification(2000, 20, n_informative=8, random_state=0)
+    for name, fitted in ("Model", MaxMinClassifier().fit(X, y).model_), ("SVC", SVC().fit(X, y)):
+        seconds = best_time(lambda fitted=fitted: fitted.predict(X[:1]))
+        print(f"{name}.predict on one row of 20 columns: {1e6 * seconds:.1f} µs")
+
+
+def run(folder: Path, sets: str = "letter,pendigits,satimage,optdigits,shuttle") -> None:
+    """Two cores against one, prediction against the BLAS peak, and the cost of small calls."""
+    small_jobs()
+    peak, gains = blas_peak(), []
+    print(f"\nBLAS peak: {peak / 1e9:.0f} GFLOP/s\n")
+    print("| Set | Fit, two cores over one | Prediction, share of peak |\n|---|--:|--:|")
+    for name in sets.split(","):
+        gain, share = measure(datasets.read(folder, name), peak)
+        gains.append(gain)
+        print(f"| {name} | {gain:.2f} | {share:.0%} |", flush=True)
+    print(f"| Geometric mean | {np.exp(np.log(gains).mean()):.2f} | |")
