@@ -31,7 +31,9 @@ def measure(data: datasets.Dataset, peak: float) -> tuple[float, float]:
         scores.append(model.class_scores(held))
     if not np.array_equal(*scores):
         raise SystemExit(f"{data.name}: the model depends on the number of threads")
-    flops = 2 * model.surfaces.weights.size * len(held) / best_time(lambda: model.predict(held), 0.3)
+    flops = (
+        2 * model.surfaces.weights.size * len(held) / best_time(lambda: model.predict(held), 0.3)
+    )
     return seconds[0] / seconds[1], flops / peak
 
 

@@ -22,7 +22,9 @@ def errors(results: pd.DataFrame) -> pd.DataFrame:
         text = error[key].map("{:.2f}".format)
         table[name] = text.mask(error[key] == error.min(axis=1), "**" + text + "**")
     table["Planes"] = wide["planes", "polysep"].map("{:,.0f}".format)
-    table["kB, in the same order"] = wide["size_kb"][list(NAMES)].map("{:,.0f}".format).agg(" / ".join, axis=1)
+    table["kB, in the same order"] = (
+        wide["size_kb"][list(NAMES)].map("{:,.0f}".format).agg(" / ".join, axis=1)
+    )
     overall = ratios(results).loc[list(NAMES)]
     sizes = " / ".join(overall["size_kb"].map("{:.2g}".format))
     table.loc["Ratio to the SVM"] = [*overall["error"].map("{:.3f}".format), "", sizes]

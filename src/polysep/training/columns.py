@@ -1,6 +1,7 @@
 """Learn the encoding: what kind each column is, its categories, and a robust centre and scale."""
 
 from collections import Counter
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -67,15 +68,29 @@ def _kind_of_cells(name: str, values: list[object]) -> cells.Kind:
     if "text" not in kinds:
         return "date" if "date" in kinds else "number"
     distinct = [cell for cell in dict.fromkeys(values) if not cells.is_gap(cell)]
-    words = [cell for cell in distinct if not _is_numeral(cell)]
-    if len(distinct) - len(words) <= max(MANY_NUMERALS, 9 * len(words)):
-        return "text"
-    if words:
-        raise ValueError(
-            f"Column {name!r} holds numbers but also text such as {words[0]!r}: make those cells "
-            "gaps, or give the column a categorical type."
-        )
-    return "text" if all(str(cell).isdigit() for cell in distinct) else "number"
+    for kind, read in ("number", cells.as_number), ("date", _as_written_date):
+        words = [cell for cell in distinct if not _reads(read, cell)]
+        if words and len(distinct) - len(words) > max(FEW_VALUES, 4 * len(words)):
+            raise ValueError(
+                f"Column {name!r} holds {kind}s but also text such as {words[0]!r}: make those "
+                "cells gaps, or give the column a categorical type."
+            )
+        if not words:
+            return "date" if kind == "date" else "text" if _are_codes(distinct) else "number"
+    return "text"
+
+
+def _are_codes(numerals: list[object]) -> bool:
+    """Whether numerals that were kept as text name things: few whole ones, or all of one length."""
+    texts = list(map(str, numerals))
+    whole = all(text.removeprefix("-").isdigit() for text in texts)
+    return len(texts) <= (MANY_NUMERALS if whole else 2) or (
+        whole and len(set(map(len, texts))) == 1
+    )
+
+
+def _as_written_date(cell: object) -> float:
+    return cells.as_seconds("" if _reads(cells.as_number, cell) else cell)
 
 
 def _one_of_each_type(values: list[object]) -> list[object]:
@@ -85,9 +100,9 @@ def _one_of_each_type(values: list[object]) -> list[object]:
     return list(examples.values())
 
 
-def _is_numeral(cell: object) -> bool:
+def _reads(read: Callable[[object], float], cell: object) -> bool:
     try:
-        cells.as_number(cell)
+        read(cell)
     except (TypeError, ValueError):
         return False
     return True

@@ -1,6 +1,7 @@
 """Encoded training rows, and how they are dealt into validation folds."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,7 @@ from polysep.model.value import MAX_CLASSES
 
 # A table with no more distinct rows than this is a table of counts: its weights are repeats.
 TALLY_ROWS = 64
+OFTEN = 4  # copies of the typical row that neither oversampling nor a doubled file explains
 _GOLDEN = np.uint64(0x9E3779B97F4A7C15)  # 2^64 over the golden ratio, a multiplier that mixes well
 _CELLS, _TAGS = types.Array(types.uint64, 2, "A", readonly=True), types.uint64[::1]
 
@@ -52,14 +54,37 @@ class Rows:
             copies = np.maximum(copies, weights.clip(max=1e9).round().astype(np.intp))
         return replace(self[first], weights=weights, copies=copies)
 
+    @cached_property
+    def trials(self) -> Indices:
+        """How many independent draws each row stands for: its copies, if new data would repeat it.
+
+        Otherwise copies come from weights or oversampling, and would only validate each other.
+        """
+        if self.copies.max() > 1 and (
+            (len(self) > TALLY_ROWS and np.median(self.copies) >= OFTEN)
+            or self._few_possible_rows()
+            or len(replace(self, labels=0 * self.labels, groups=None).merged()) < len(self)
+        ):  # the last: some row occurs with two labels
+            return self.copies
+        return np.ones_like(self.copies)
+
+    def _few_possible_rows(self) -> bool:
+        """Whether the columns' entropies leave room for few rows beyond those that are here."""
+        room = 1.5 * np.log2(len(self)) + 2  # generous, since one-hot columns overstate it
+        for column in self.X.T:
+            shares = np.unique(column, return_counts=True)[1] / len(self)
+            if (room := room + shares @ np.log2(shares)) < 0:
+                return False
+        return True
+
     def held_out(self, n_folds: int, rng: np.random.Generator) -> Floats:
         """The weight of each row that each fold holds out, (folds, rows); it trains on the rest.
 
-        Classes are spread evenly. The copies of a row are dealt out one by one, as new data would
-        bring them. No fold holds out all of a class, so some folds, or all, may hold nothing.
+        Classes are spread evenly. A row's `trials` are dealt out one by one.
+        No fold holds out all of a class, so some folds, or all, may hold nothing.
         """
         if self.groups is None:
-            unit, size = np.arange(len(self)), self.copies
+            unit, size = np.arange(len(self)), self.trials
         else:
             unit = np.unique(self.groups, return_inverse=True)[1]
             size = np.ones(unit.max() + 1, np.intp)

@@ -9,7 +9,7 @@ from polysep.model.kernels import Floats
 from polysep.training.crew import Crew
 from polysep.training.smooth import metrics
 from polysep.training.smooth.forms import forms
-from polysep.training.smooth.ground import Ground
+from polysep.training.smooth.ground import CLEAR_LEAD, Ground
 from polysep.training.smooth.planes import Shape
 from polysep.training.smooth.trials import Recipe, Step, Trial, extensions
 
@@ -69,6 +69,19 @@ class Explorer:
             needed = 0 if capped else WORTHWHILE * max(1, self._work(new.step) / COSTLY) ** 0.5
             if trial.best is last or last.loss - new.loss < needed:
                 break
+
+    def simplest(self, trial: Trial) -> Trial:
+        """The trial, or that of the best hyperplanes unless it beats them beyond doubt."""
+        flat = [other for other in self.trials if other.path[0].step.shape.planes == 1]
+        if not flat or trial.best.step.shape.planes == 1:
+            return trial
+        rival = min(flat, key=lambda other: other.path[0].cost)
+        ours, theirs = (
+            self.ground.squared_errors(candidate.scores, candidate.verdict.temperature)
+            for candidate in (trial.best, rival.path[0])
+        )
+        clear = self.ground.lead(ours, theirs) >= CLEAR_LEAD
+        return trial if clear else replace(rival, settled=rival.path[0])
 
     def _deeper(self, trial: Trial) -> list[Step]:
         """The steps that might better a trial's best."""

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from polysep.model.kernels import Floats
+from polysep.model.kernels import Floats, Indices
+from polysep.model.value import softmax
 from polysep.training.calibration import Verdict, judge
 from polysep.training.rows import Rows
 from polysep.training.smooth.metrics import tameness
@@ -12,6 +13,7 @@ FOLDS = 5
 JUDGED_ROWS = 1500  # folds are used until they hold out this many rows
 FOLD_ROWS = 10_000  # and a fold holds out no more than about this many
 LUCK = 0.12  # how far chance moves one candidate against another, in standard errors of either
+CLEAR_LEAD = 2.0  # standard errors; the best of many candidates gets a smaller lead by chance
 GLIMPSE = 2000  # rows that are enough for a statistic
 WILDEST = 1e6  # spreads from the centre; a cell beyond is clipped, to keep float32 finite
 EFFORT_UNIT = 300  # rows drawn per unit of effort, over the square root of the rows there are
@@ -30,19 +32,36 @@ class Ground:
         self.unit = EFFORT_UNIT * np.sqrt(len(rows))
 
         held = rows.held_out(max(FOLDS, len(rows) // FOLD_ROWS), rng)
+        lone = (np.bincount(rows.labels, held.sum(axis=0)) == 0)[rows.labels]
         held = held[held.any(axis=1)][: -(-JUDGED_ROWS * FOLDS // len(rows))]
         self.folds = range(len(held))
-        self.held = [np.flatnonzero(weights) for weights in held]
         self.trained = np.vstack([(rows.weights - held).clip(0), rows.weights])
         self.glimpses = [rng.permutation(np.flatnonzero(w))[:GLIMPSE] for w in self.trained]
+        # A class that cannot be held out is judged in training, or ignoring it would cost nothing.
+        held = held + lone * rows.weights / FOLDS
+        self.held = [np.flatnonzero(weights) for weights in held]
         # The held-out rows, fold after fold.
         self.held_labels, self.held_weights = rows.labels[np.nonzero(held)[1]], held[held > 0]
-        self.n_held = (held / rows.weights * rows.copies).sum()
+        self._held_trials = (held / rows.weights * rows.trials)[held > 0]
 
     def luck(self, verdict: Verdict) -> float:
         """About the share by which chance moves a Brier score that rests on so many errors."""
-        return LUCK / np.sqrt(1 + verdict.brier * self.n_held)
+        return LUCK / np.sqrt(1 + verdict.brier * self._held_trials.sum())
 
     def judge(self, scores: list[Floats]) -> Verdict:
         """The verdict on each fold's scores for the rows that it held out."""
         return judge(np.concatenate(scores), self.held_labels, self.held_weights)
+
+    def lead(self, losses: Floats, rival_losses: Floats) -> float:
+        """By how many standard errors the held-out losses are below a rival's, row against row."""
+        gains = (rival_losses - losses) * self.held_weights
+        return float(gains.sum() / (np.sqrt(gains**2 @ (1 / self._held_trials)) or 1))
+
+    def misses(self, guesses: Indices) -> Floats:
+        return (guesses != self.held_labels) * 1.0
+
+    def squared_errors(self, scores: list[Floats], temperature: float) -> Floats:
+        """Each held-out row's part in the Brier score."""
+        misses = softmax(np.concatenate(scores), temperature)
+        misses[np.arange(len(misses)), self.held_labels] -= 1
+        return (misses**2).sum(axis=1)

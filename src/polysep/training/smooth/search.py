@@ -19,7 +19,8 @@ from polysep.training.smooth.thresholds import boxes_if_better
 from polysep.training.smooth.trials import SLACK, Candidate, Recipe, Step, Trial, climb
 
 EXPLORING, DEEPENING = 0.4, 0.4  # the shares of a time limit's remainder that each may take
-FINAL_EFFORT = 2  # times that of the chosen step
+# The last step's effort over the chosen step's: a small table would only overfit, a large one gains.
+FINAL_EFFORT, FINAL_ROWS = (0.7, 2.0), 1500
 PRUNING_BUDGET = 0.003  # as a share of the Brier score
 
 
@@ -35,15 +36,15 @@ def train(data: Data, crew: Crew, rng: np.random.Generator, max_planes: int | No
         return model
     with suppress(OutOfTime), crew.using(DEEPENING):
         explorer.deepen(trial)
-    recipe, best = trial.recipe, trial.best
-    records = best.verdict.temperature, tuple(_stage(c, trial, ground) for c in trial.path)
-    model = _model(data, ground, recipe, best.folds[0], 0, *records)
+    trial = explorer.simplest(trial)
+    recipe, best, model = trial.recipe, trial.best, _first_fold(data, trial, ground)
     # Each assignment from here on betters the model, and time may run out between any two.
     with suppress(OutOfTime):
         if boxes := boxes_if_better(best, model, ground, cap, crew, rng):
             return boxes
         crew.note(f"training {model.n_planes:,} planes on every row ({recipe})")
-        model = _model(data, ground, recipe, _retrained(trial, ground, crew, rng), -1, *records)
+        planes = _retrained(trial, ground, crew, rng)
+        model = _model(data, ground, recipe, planes, -1, model.temperature, model.path)
         budget = PRUNING_BUDGET * (best.verdict.brier + SLACK)
         for shrink in (pruned, thinned):
             model = shrink(model, ground.encoded, budget, crew, rng)
@@ -55,25 +56,35 @@ def _streamed(
     data: Data, trial: Trial, ground: Ground, cap: float, crew: Crew, rng: np.random.Generator
 ) -> Model | None:
     """The recipe grown anew on a large table, unless the sample's own model does as well."""
-    recipe, best = trial.recipe, trial.best
-    records = best.verdict.temperature, tuple(_stage(c, trial, ground) for c in trial.path)
-    model = _model(data, ground, recipe, best.folds[0], 0, *records)
+    model = _first_fold(data, trial, ground)
     with suppress(OutOfTime):
-        model = boxes_if_better(best, model, ground, cap, crew, rng) or model
-        return improved(model, data, recipe, ground, cap, crew, rng)
+        model = boxes_if_better(trial.best, model, ground, cap, crew, rng) or model
+        return improved(model, data, trial.recipe, ground, cap, crew, rng)
     return model
+
+
+def _first_fold(data: Data, trial: Trial, ground: Ground) -> Model:
+    """A trial's best planes as they stand, which is the answer if time runs out."""
+    best, path = trial.best, tuple(_stage(candidate, trial, ground) for candidate in trial.path)
+    return _model(data, ground, trial.recipe, best.folds[0], 0, best.verdict.temperature, path)
 
 
 def _retrained(trial: Trial, ground: Ground, crew: Crew, rng: np.random.Generator) -> Planes:
     """The chosen step again, on every row, from where it left the first fold."""
     recipe, step = trial.recipe, trial.best.step
     start = recipe.metrics[-1].folded(recipe.metrics[0].unfolded(trial.best.folds[0]))
-    steps = [step._replace(effort=FINAL_EFFORT * step.effort)]
+    factor = float(np.clip(len(ground.rows) / FINAL_ROWS, *FINAL_EFFORT))
+    steps = [step._replace(effort=factor * step.effort)]
     return climb(start, steps, recipe, recipe.lesson(ground, -1), ground, rng, crew, True)[0]
 
 
 def _unvalidated(data: Data, ground: Ground, crew: Crew, rng: np.random.Generator) -> Model:
     """Well-regularised hyperplanes, for a table in which no row can be held out."""
+    if ground.rows.groups is not None and len(ground.rows) > ground.n_classes:
+        raise ValueError(
+            "No group can be held out for validation without taking all of some class with it: "
+            "give finer groups, or none."
+        )
     [form] = forms(ground.n_classes, cap=1)
     recipe, steps = Recipe.plain(form, ground, HIGH / 2), [Step(Shape(1, 1), 4)]
     with crew.using(np.inf):

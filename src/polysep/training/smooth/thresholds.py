@@ -9,12 +9,11 @@ from polysep.model.kernels import Indices
 from polysep.training.boxes import LEAF_PRICES, Tree
 from polysep.training.crew import Crew
 from polysep.training.pruning import pruned
-from polysep.training.smooth.ground import Ground
+from polysep.training.smooth.ground import CLEAR_LEAD, Ground
 from polysep.training.smooth.trials import Candidate
 
 HARD = 1e-7  # a temperature at which pruning sees only labels
 NEARLY_PERFECT = 0.01  # an error below which a tie is no accident of the folds
-CLEAR_LEAD = 2.0  # standard errors; the best of several trees gets a smaller lead by chance
 
 
 def boxes_if_better(
@@ -44,7 +43,7 @@ def boxes_if_better(
 
     trees = crew.map(tree, ground.folds)
     prices = [p for p in LEAF_PRICES if 2 * trees[0].n_leaves(p) <= cap * ground.n_classes]
-    errors = {p: (guesses(p) != ground.held_labels) @ ground.held_weights for p in reversed(prices)}
+    errors = {p: ground.misses(guesses(p)) @ ground.held_weights for p in reversed(prices)}
     price = min(errors, key=errors.__getitem__, default=0.0)
     if not errors or _lead(guesses(price), rival, ground) < 0:
         return None
@@ -72,7 +71,5 @@ def boxes_if_better(
 
 
 def _lead(guesses: Indices, rival: Candidate, ground: Ground) -> float:
-    """By how many standard errors these guesses miss less than the rival's, row against row."""
-    theirs = np.concatenate(rival.scores).argmax(axis=1) != ground.held_labels
-    gains = (theirs * 1.0 - (guesses != ground.held_labels)) * ground.held_weights
-    return float(gains.sum() / (np.linalg.norm(gains) or 1))
+    theirs = np.concatenate(rival.scores).argmax(axis=1)
+    return ground.lead(ground.misses(guesses), ground.misses(theirs))

@@ -78,10 +78,11 @@ class Trial:
     recipe: Recipe
     seed: int
     path: list[Candidate] = field(default_factory=list)
+    settled: Candidate | None = None  # the best, where something other than cost decides
 
     @property
     def best(self) -> Candidate:
-        return min(self.path, key=lambda candidate: candidate.cost)
+        return self.settled or min(self.path, key=lambda candidate: candidate.cost)
 
     @property
     def cost(self) -> float:
@@ -110,9 +111,7 @@ def extensions(
         for step, *folds in zip(steps, *runs[job * n_folds :][:n_folds], strict=True):
             planes, held = map(list, zip(*folds, strict=True))
             verdict = ground.judge(held)
-            found.append(
-                Candidate(step, planes, held, verdict, ground.luck(verdict))
-            )
+            found.append(Candidate(step, planes, held, verdict, ground.luck(verdict)))
         return found
 
     runs = crew.map(run, tasks)
