@@ -233,7 +233,7 @@ def test_text_columns_are_identifiers_categories_or_numbers():
     X, y = wedge(1000)
     frame = pd.DataFrame({"id": [f"row {i}" for i in range(1000)], "size": X[:, 0].astype(str)})
     frame["code"] = (np.arange(1000) % 300).astype(str)
-    with pytest.warns(UserWarning, match="'id' is left out"):
+    with pytest.warns(UserWarning, match="'id' is left out|'code' is read as 256"):
         columns = fit(frame, y).model_.encoding.columns
     assert [type(column) for column in columns] == [Ignored, Numeric, Categorical]
     assert len(columns[2].levels) == 256
@@ -255,3 +255,41 @@ def test_limits_are_refused():
         fit(np.arange(1001)[:, None], np.arange(1001))
     with pytest.raises(ValueError, match="limit is 100,000"):
         fit(sparse.eye(10, 50_000_000), np.arange(10) % 2)
+
+
+def test_iso_text_is_a_date_and_digits_of_many_lengths_are_numbers():
+    day = np.arange(400)
+    dates = (np.datetime64("2024-01-01") + day).astype(str)
+    frame = pd.DataFrame({"joined": dates, "count": (day * 7 % 331).astype(str)})
+    clf = fit(frame[::2], day[::2] > 200)
+    assert [column.date for column in clf.model_.encoding.columns] == [True, False]
+    assert clf.score(frame[1::2], day[1::2] > 200) > 0.97
+    frame["count"] = ["?", *(day[1:] % 15).astype(str)]
+    with pytest.raises(ValueError, match="'count' holds numbers but also text"):
+        fit(frame, day > 200)
+
+
+def test_a_category_with_few_rows_per_value_is_questioned():
+    X, y = wedge(300)
+    frame = pd.DataFrame(X).add_prefix("x").assign(patient=[f"p{i // 3}" for i in range(300)])
+    with pytest.warns(UserWarning, match="'patient' is read as 100 categories"):
+        fit(frame, y)
+
+
+@pytest.mark.parametrize(("n_rows", "copies", "weight"), [(60, 1, 100), (150, 2, 1)])
+def test_weights_and_oversampled_copies_do_not_validate_each_other(n_rows, copies, weight):
+    X, y = np.random.default_rng(0).normal(size=(n_rows, 40)), np.arange(n_rows) % 2
+    clf = fit(np.tile(X, (copies, 1)), np.tile(y, copies), sample_weight=weight)
+    assert min(stage.validation_error for stage in clf.path_) > 0.25
+
+
+@pytest.mark.parametrize(("y", "repeats"), [([0, 1, 1, 0], 20), ([0, 0, 0, 1], 1)])
+def test_a_truth_table_is_learnt(y, repeats):
+    X = [[0, 0], [0, 1], [1, 0], [1, 1]]
+    assert list(fit(X * repeats, y * repeats).predict(X)) == y
+
+
+def test_groups_that_allow_no_validation_are_refused():
+    X, y = wedge(100)
+    with pytest.raises(ValueError, match="No group can be held out"):
+        fit(X, y, groups=y)

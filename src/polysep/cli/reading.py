@@ -19,6 +19,7 @@ from polysep.tables.source import listed, shown, warn
 from polysep.tables.spellings import Names, folded
 
 AS_IT_IS = FileOptions()
+FAR = 3  # training ranges beyond the range's ends: no typical value belongs there
 
 
 def read_for(
@@ -139,7 +140,17 @@ class Reader:
                 frame[column.name] = self._categories(column, cells)
             else:
                 frame[column.name] = self.notation.values(cells, _kind(column), rows.lines)
+                self._check_units(column, frame[column.name])
         return pl.DataFrame(frame)
+
+    def _check_units(self, column: Numeric, values: pl.Series) -> None:
+        reach, middle = FAR * max(column.high - column.low, column.scale), values.median()
+        if isinstance(middle, float) and not column.low - reach <= middle <= column.high + reach:
+            self._warn_once(
+                column.name,
+                f"Column {shown(column.name)} is typically {middle:g} here, but ran from "
+                f"{column.low:g} to {column.high:g} in training: is it in the same units?",
+            )
 
     def _categories(self, column: Categorical, given: pl.Series) -> pl.Series:
         """A stored spelling stays; any other of the same value becomes a stored one."""

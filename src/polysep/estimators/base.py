@@ -12,14 +12,16 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from polysep.estimators.inputs import labelled, thread_count
-from polysep.model import Ignored, Model
+from polysep.model import Categorical, Ignored, Model
 from polysep.model.kernels import Floats
 from polysep.model.table import Table, as_table
-from polysep.training.columns import UNIQUE
+from polysep.training.columns import MANY_NUMERALS, UNIQUE
 from polysep.training.coverage import with_coverage
 from polysep.training.crew import Crew, serial_blas
 from polysep.training.data import Data, prepare
 from polysep.training.features import best_columns
+
+ROWS_PER_LEVEL = 10  # a text column with fewer may not be a category at all
 
 
 class BoundaryClassifier(ClassifierMixin, BaseEstimator, ABC):
@@ -132,3 +134,12 @@ def _warn_of_identifiers(data: Data) -> None:
     for column in data.encoding.columns:
         if isinstance(column, Ignored) and column.reason == UNIQUE:
             warnings.warn(f"Column {column.name!r} is left out: {UNIQUE}.", stacklevel=3)
+        elif isinstance(column, Categorical) and len(column.levels) > max(
+            MANY_NUMERALS, data.n_rows / ROWS_PER_LEVEL
+        ):
+            warnings.warn(
+                f"Column {column.name!r} is read as {len(column.levels)} categories with few rows "
+                f"each, such as {column.levels[0][0]!r}. If it holds amounts or dates, convert it; "
+                "if it names a person or a thing, leave it out or use it as the groups.",
+                stacklevel=3,
+            )

@@ -18,6 +18,7 @@ SHAPE = re.compile(
     r"(?:[T, ]+(\d\d?)(:\d\d(?::\d\d(?:[.,]\d+)?)?)\s*([ap]m)?\s*(Z|UTC|[-+]\d\d(?::?\d\d)?)?)?"
 )
 _CENTURY_TURN = 69  # as POSIX has it: 69 is 1969, and 68 is 2068
+EITHER_CENTURY = 2035, 2068  # written with two digits, these are as likely to be birth years
 _EPOCH = dt.datetime(1970, 1, 1, tzinfo=dt.UTC)
 
 

@@ -81,6 +81,8 @@ class Notation:
                 _refuse(column, row, lines[row], kind)
         if kind != "date" and self._gap_numbers:
             values = values.replace(self._gap_numbers, None)
+        if column.dtype == pl.String:
+            _refuse_doubtful(column, values, kind, lines)
         return values
 
     def _ready(self, column: pl.Series) -> pl.Series | None:
@@ -126,6 +128,22 @@ def _vote(
     doubts = cells.filter(first != second).sort(descending=True)
     commas = doubts.filter(doubts.str.contains(",", literal=True))
     return None, next(iter(commas if len(commas) else doubts), None)
+
+
+def _refuse_doubtful(column: pl.Series, values: pl.Series, kind: Kind, lines: np.ndarray) -> None:
+    """Cells that can be read, but may mean something else."""
+    if kind == "date":
+        doubtful = ~column.str.contains(r"\b20\d\d") & values.dt.year().is_between(*dates.EITHER_CENTURY)
+        problem = "whose century is in doubt: write years with four digits"
+    elif (marked := column.str.contains("%", literal=True)).any():
+        doubtful = ~marked & (values.abs() > 1)
+        problem = "among percentages: write every cell with a % or none"
+    else:
+        return
+    if doubtful.any():
+        row = doubtful.arg_true()[0]
+        cell = shown(column[row].strip())
+        raise ValueError(f"column {shown(column.name)} has {cell} on line {lines[row]}, {problem}.")
 
 
 def _refuse(column: pl.Series, row: int, line: int, kind: Kind) -> NoReturn:

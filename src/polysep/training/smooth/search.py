@@ -19,7 +19,7 @@ from polysep.training.smooth.thresholds import boxes_if_better
 from polysep.training.smooth.trials import SLACK, Candidate, Recipe, Step, Trial, climb
 
 EXPLORING, DEEPENING = 0.4, 0.4  # the shares of a time limit's remainder that each may take
-# The last step's effort over the chosen step's: a small table would only overfit, a large one gains.
+# The last step's effort over the chosen step's: a small table would only overfit with more.
 FINAL_EFFORT, FINAL_ROWS = (0.7, 2.0), 1500
 PRUNING_BUDGET = 0.003  # as a share of the Brier score
 
