@@ -16,6 +16,7 @@ from polysep.model.kernels import LEVEL, NUMBER, Floats, Indices
 
 # In units of score. Solvers let a binary stray by 1e-6, which a big-M in the hundreds multiplies.
 MARGIN = 1e-3
+LEAST_MARGIN = 1e-5  # a smaller one is lost in a solver's tolerance, and other classes get in
 LARGEST_BIG_M = 1e9  # by here a binary that passes for 1 switches nothing on
 
 Key = str | tuple[str, Any]  # a numeric column, or a column and one of its categories
@@ -87,7 +88,7 @@ def constraints(
     inputs = _add_inputs(program, encoding, bounds or {}, limits.whole_names(encoding, whole))
     features = _add_features(program, encoding)
     used = [feature.kind in (NUMBER, LEVEL) for feature in encoding.features]
-    _add_contest(program, contest, np.flatnonzero(used), features, margin)
+    _add_contest(program, contest, np.flatnonzero(used), features, max(margin, LEAST_MARGIN))
     names = tuple(variable.name for variable in program.variables)
     matrices = program.constraint(), program.bounds(), program.integrality()
     return Constraints(*matrices, tuple(inputs), names, encoding)

@@ -10,6 +10,7 @@ from polysep.model.kernels import Floats, Indices
 
 SQUARE = np.array([[0.0, 0.0], [1.0, 0.0], [1.0, 1.0], [0.0, 1.0]])
 TOUCHING = 1e-10  # a share of the largest coefficient, or of the square's side
+TIE_BREAK = 4  # tolerances by which each class is lowered under the one before
 NUDGE = 1e-7  # how far to either side of an edge its two classes are read
 
 
@@ -24,6 +25,8 @@ def section(model: Model, origin: Floats, directions: Floats) -> Section:
     owners = np.array([owner for owner, _ in owned])
     polyhedra = Polyhedra.of([faces for _, faces in owned]).along(origin, directions)
     tolerance = TOUCHING * np.abs(polyhedra.planes).max()
+    # Boxes that share a face can tie over an area, which is the first class's.
+    polyhedra.planes[:, -1] -= TIE_BREAK * tolerance * np.repeat(owners, np.diff(polyhedra.starts))
     pieces, cuts, waiting = [], [], [SQUARE]
     while waiting:
         corners = waiting.pop()
