@@ -4,10 +4,10 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from polysep.model import Coverage, Encoding, Model, Numeric, Sign, Surfaces
+from polysep.model import Coverage, Encoding, Highest, Model, Numeric, Sign, Surfaces
 from polysep.model.description import describe
 from polysep.model.formulas import Formulas
-from tests.geometry.cases import MIXED, loan_model
+from tests.geometry.cases import GRID, MIXED, loan_model, tree_model
 from tests.models import plain_encoding, random_model
 
 
@@ -90,3 +90,58 @@ def test_users_text_stays_text():
     assert "'a\\nb'" in str(model)
     assert not re.search("<b>|<script>", model._repr_html_())
     assert "debt &lt; 10" in model._repr_html_()
+
+
+def one_face(column, *plane, relation=">"):
+    return Formulas(Encoding((column,)), Surfaces.of([[np.array(plane)]])).inequality(0, relation)
+
+
+@pytest.mark.parametrize("relation", [">", ">="])
+@pytest.mark.parametrize("side", [1, -1])
+@pytest.mark.parametrize("threshold", [23.80001, 23.79999])
+def test_a_row_at_a_rounded_threshold_reads_as_the_model_has_it(relation, side, threshold):
+    text = one_face(Numeric("x", 0.0, 1.0, 0, 40, 10.0), side, -side * threshold, relation=relation)
+    assert text.endswith(" 23.8")
+    assert evaluate(text, x=23.8) == (side * (23.8 - threshold) > 0)
+
+
+@pytest.mark.parametrize(
+    ("spread", "text"),
+    [(1e7, "t > 2023-11-14"), (1e3, "t > 2023-11-14T01:00:00"), (1.0, "t > 1699923600.25")],
+)
+def test_a_date_is_written_as_one(spread, text):
+    column = Numeric("t", 1699923600.25, spread, 0, 2e9, spread, date=True)
+    assert one_face(column, 1.0, 0.0) == text
+
+
+@pytest.mark.parametrize(
+    ("feature", "weight", "offset", "text"),
+    [
+        (4, 1, -0.5, "colour = red"),
+        (4, -1, 0.5, "colour != red"),
+        (1, 1, -0.5, "age is missing"),
+        (5, -1, 0.5, "colour is not missing"),
+        (4, 1, 0.5, "always"),
+        (0, 0, -10, "never"),
+    ],
+)
+def test_a_face_of_one_condition_is_that_condition(feature, weight, offset, text):
+    plane = np.append(weight * (np.arange(MIXED.width) == feature), offset)
+    assert Formulas(MIXED, Surfaces.of([[plane]])).inequality(0, ">") == text
+
+
+def test_the_boxes_of_several_classes_read_as_thresholds_and_give_the_scores():
+    model = tree_model(4, np.random.default_rng(0))
+    assert model.rule == Highest()
+    classes = [
+        [[line.split("  by ") for line in region.splitlines()[1:]] for region in regions[1:]]
+        for regions in (part.split("  Region") for part in describe(model, True).split("\n\n")[1:])
+    ]
+    for cells, scores in zip(GRID[::9], model.class_scores(GRID[::9]), strict=True):
+        row = dict(zip(MIXED.names, cells, strict=True)) | {"always": True, "never": False}
+        row |= {colour: colour for colour in ("blue", "green", "red")}
+        for boxes, score in zip(classes, scores, strict=True):
+            depth = max(min(evaluate(by, **row) for _, by in box) for box in boxes)
+            sides = ([side.strip().replace(" = ", " == ") for side, _ in box] for box in boxes)
+            assert depth == pytest.approx(score, abs=0.01)
+            assert any(all(evaluate(side, **row) for side in box) for box in sides) == (score > 0)

@@ -7,7 +7,7 @@ from matplotlib.figure import Figure
 
 from polysep import geometry, plot
 from polysep.geometry.section import section
-from polysep.model import Encoding, Stage, Surfaces
+from polysep.model import Encoding, Highest, Stage, Surfaces
 from tests.geometry.cases import FLAT_RULES, loan_model
 from tests.models import plain_encoding, random_model, slow_scores
 
@@ -102,3 +102,31 @@ def test_the_default_columns_are_those_that_weigh_most(ax):
 def test_a_map_needs_two_numeric_columns(columns, ax):
     with pytest.raises(ValueError, match="two different numeric"):
         plot.regions(loan_model(), columns=columns, ax=ax)
+
+
+def test_an_area_of_exact_ties_is_the_first_classs():
+    first, second = np.array([[0, 0, 0, 0.5], [10, 0, 0, -8.5]]), np.array([0, 0, 0, 0.5])
+    model = replace(
+        loan_model(),
+        encoding=plain_encoding(3, np.random.default_rng(0)),
+        surfaces=Surfaces.of([[first], [second]]),
+        rule=Highest(),
+    )
+    pieces, edges = section(model, np.zeros(3), np.eye(3)[:2])
+    assert {owner for owner, _ in pieces} == {0, 1}
+    assert edges[..., 0] == pytest.approx(0.9)
+
+
+def test_a_dates_ticks_are_dates(ax):
+    model = loan_model()
+    first, *others = model.encoding.columns
+    date = replace(first, low=1.6e9, high=1.7e9, spread=3e7, date=True)
+    plot.regions(replace(model, encoding=Encoding((date, *others))), ax=ax)
+    assert ax.xaxis.get_major_formatter()(1_699_920_000, 0) == "2023-11-14"
+
+
+def test_the_path_has_one_point_per_size(ax):
+    tries = [Stage(1, 0, 0.5), Stage(1, 0, 0.25), Stage(1, 0, 0.75)]
+    tries += [Stage(4, 0, 0.5, chosen=True), Stage(4, 0, 0.25)]
+    validation = plot.path(replace(loan_model(), path=tuple(tries)), ax=ax).lines[1]
+    assert validation.get_xydata().tolist() == [[1, 0.75], [4, 0.5]]

@@ -25,6 +25,7 @@ from tests.export.cases import (
     with_weights,
 )
 from tests.export.targets import assert_agrees
+from tests.geometry.cases import tree_model
 from tests.models import RULES, random_model
 
 
@@ -56,6 +57,13 @@ def test_equal_surfaces_tie_whatever_the_round_off(target, rng):
     planes = model.surfaces.weights[[0] * 11], model.surfaces.offsets[[0] * 11]
     model = replace(model, surfaces=Surfaces.flat(*planes))
     assert target(model, plain_frame(rng.normal(size=(33, 37)))).labels == [0] * 33
+
+
+@pytest.mark.parametrize("n_classes", [2, 4])
+def test_a_trees_boxes_at_a_very_low_temperature(target, rng, n_classes):
+    frame = mixed_frame(rng)
+    model = tree_model(n_classes, rng, MIXED, frame)
+    assert_agrees(target(model, frame), model, frame)
 
 
 @pytest.mark.parametrize("share", [0, 0.03, 0.2])

@@ -5,8 +5,9 @@ import itertools
 import numpy as np
 
 from polysep.model import Categorical, Encoding, Ignored, Model, Numeric, Sign, Surfaces
+from polysep.training.boxes import Tree
 
-FLAT_RULES = ["sign", "outside", "highest"]
+FLAT_RULES = ["sign", "outside", "rivals", "highest"]
 COLOURS = ["blue", "green", "red"]
 MIXED = Encoding(
     (
@@ -30,3 +31,11 @@ def loan_model():
     regions = [[[1, 0, 0, 0, 1], [0, -1, 0, 0, 0]], [[0, 0, 1, -1, 0], [1, 0, 0, 0, 2]]]
     surfaces = Surfaces.of([[np.array(region, float) for region in regions]])
     return Model(Encoding(columns), surfaces, Sign(1), np.array(["no", "yes"]))
+
+
+def tree_model(n_classes, rng, encoding=MIXED, rows=GRID):
+    """Boxes fitted to random labels. Past two classes, the last wins no leaf."""
+    X = encoding.transform(rows).astype(np.float32)[rng.choice(len(rows), 25)]
+    labels = rng.integers(0, max(2, n_classes - 1), len(X))
+    surfaces, rule = Tree(X, labels, np.ones(len(X)), n_classes, rng).surfaces(0.1)
+    return Model(encoding, surfaces, rule, np.arange(n_classes), temperature=1e-7)

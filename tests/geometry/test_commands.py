@@ -25,6 +25,7 @@ def test_show(run):
 def test_explain(run):
     lines = [line.split() for line in run("explain model.json rows.csv --row 1").splitlines()]
     assert ["Class", "no"] in lines
+    assert ["Region", "2", "of", "class", "yes,"] in [line[:5] for line in lines]
     assert ["home", "rented", "+1.0000"] in lines
     assert ["(score)", "+1.0000"] in lines
 
@@ -39,6 +40,8 @@ def test_explain_to_a_class(run):
     assert run(f"{start} yes").split()[-3:] == ["home", "rented", "owned"]
     assert "income 25 31" in " ".join(run(f"{start} yes --freeze home --whole").split())
     assert "No row" in run(f"{start} yes --freeze home --bound income=..28")
+    assert "income 25 30" in " ".join(run(f"{start} yes --bound home=rented").split())
+    assert run(f"{start} yes --bound home=owned --bound home=rented") == run(f"{start} yes")
     assert "already" in run(f"{start} no")
 
 
@@ -68,6 +71,8 @@ def test_plot_contributions_as_svg(run, tmp_path):
         ("explain model.json rows.csv --row 2", "no row 2"),
         ("explain model.json rows.csv --freeze debt", "add --to"),
         ("explain model.json rows.csv --to no --bound debt", "LOW..HIGH"),
+        ("explain model.json rows.csv --to no --bound home=owned..rented", "no category"),
+        ("explain model.json rows.csv --to no --bound debt=1.. --bound debt=..9", "two ranges"),
         ("plot model.json rows.csv --kind contributions -o a.png", "add --row"),
         ("plot model.json -o rows.csv", "not supported"),
         ("plot model.json rows.csv -o rows.csv", "also an input"),

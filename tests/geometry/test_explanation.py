@@ -1,7 +1,10 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
 from polysep import geometry
+from polysep.model import Surfaces
 from tests.geometry.cases import FLAT_RULES, GRID, MIXED, loan_model
 from tests.models import RULES, random_model, slow_scores
 
@@ -22,14 +25,15 @@ def test_contributions_add_up_to_the_deciding_score(rule, quadric):
             expected = model.surfaces.polyhedron_heights(encoded)[0, first:last].max()
             expected *= np.sign(why.label - why.runner_up)
         else:
-            expected = scores.max() if rule == "highest" else np.ptp(scores)
+            expected = scores.max() if rule in ("highest", "rivals") else np.ptp(scores)
         assert why.score == pytest.approx(expected)
         assert (why.radius is None) == (quadric or rule == "vote")
 
 
 def test_an_explanation_by_hand():
     why = geometry.explain(loan_model(), {"income": 35, "debt": 4, "home": "rented"})
-    assert (why.label, why.runner_up, why.region, why.formula) == ("yes", "no", 1, "0.1*income - 3")
+    assert (why.label, why.runner_up, why.region, why.owner) == ("yes", "no", 1, "yes")
+    assert why.formula == "0.1*(income - 30)"
     assert (why.baseline, why.contributions) == (1, {"income": -0.5, "debt": 0, "home": 0})
     assert why.radius == pytest.approx(0.5)
 
@@ -62,3 +66,11 @@ def test_the_radius_counts_changes_of_category(rule, seed):
 def test_a_quadric_has_no_radius():
     with pytest.raises(ValueError, match="MaxMinClassifier"):
         geometry.radius(random_model("sign", np.random.default_rng(0), quadric=True), [0, 0, 0])
+
+
+def test_a_box_is_listed_and_its_deciding_column_named_though_it_adds_nothing():
+    box = np.array([[1, 0, 0, 0, 1], [0, 0, 1, 0, -0.5]])
+    model = replace(loan_model(), surfaces=Surfaces.of([[box]]))
+    why = geometry.explain(model, [80, 0, "rented"])
+    assert (why.label, why.owner, why.box) == ("no", "yes", ["income > 30", "home = owned"])
+    assert why.ranked() == [("home", 0)]

@@ -34,7 +34,9 @@ def explain(
     bound: Annotated[
         list[str] | None,
         typer.Option(
-            metavar="COLUMN=LOW..HIGH", help="With --to: a range; either end may be empty."
+            metavar="COLUMN=LOW..HIGH",
+            help="With --to: a range, whose ends may be empty, or COLUMN=CATEGORY to allow one. "
+            "May be repeated.",
         ),
     ] = None,
     whole: Annotated[bool, typer.Option("--whole", help="With --to: keep integers whole.")] = False,
@@ -46,27 +48,32 @@ def explain(
     if to is None and (freeze or increase or decrease or bound or whole or time_limit):
         raise ValueError("Limits on the changes need a class to change to: add --to CLASS.")
     from polysep import geometry
-    from polysep.cli.manner import label_texts
     from polysep.model import load
 
     model = load(model_file)
     given = read_row(model, data, file, row)
     lines = list(_why(geometry.explain(model, given), row, full))
     if to is not None:
-        as_in_file = dict(zip(label_texts(model), model.classes.tolist(), strict=True))
         found = geometry.counterfactual(
             model,
             given,
-            as_in_file.get(to, to),
+            class_named(model, to),
             freeze=freeze or (),
             increase=increase or (),
             decrease=decrease or (),
-            bounds=dict(map(_bound, bound or ())),
+            bounds=_bounds(model, bound or []),
             whole=whole,
             time_limit=time_limit,
         )
         lines += ["", *_changes(found, to)]
     print("\n".join(lines))
+
+
+def class_named(model: "Model", text: str) -> Any:
+    """The class that the training file spelt so. Other text is left for `geometry` to judge."""
+    from polysep.cli.manner import label_texts
+
+    return dict(zip(label_texts(model), model.classes.tolist(), strict=True)).get(text, text)
 
 
 def read_row(model: "Model", data: str, file: FileOptions, number: int) -> Any:
@@ -81,11 +88,22 @@ def read_row(model: "Model", data: str, file: FileOptions, number: int) -> Any:
     raise ValueError(f"{data} has no row {number}: it has {seen:,}, counted from 0.")
 
 
-def _bound(text: str) -> tuple[str, list[str | None]]:
-    name, _, ends = text.rpartition("=")
-    if not name or ends.count("..") != 1:
-        raise ValueError(f"Write --bound as COLUMN=LOW..HIGH, not {text!r}.")
-    return name, [end or None for end in ends.split("..")]
+def _bounds(model: "Model", texts: list[str]) -> dict[str, list[str | None]]:
+    from polysep.model import Categorical
+
+    categories = [c.name for c in model.encoding.columns if isinstance(c, Categorical)]
+    bounds: dict[str, list[str | None]] = {}
+    for text in texts:
+        name, _, ends = text.rpartition("=")
+        if owner := max((c for c in categories if text.startswith(f"{c}=")), key=len, default=""):
+            bounds.setdefault(owner, []).append(text.removeprefix(f"{owner}="))
+        elif not name or ends.count("..") != 1:
+            raise ValueError(f"Write --bound as COLUMN=LOW..HIGH or COLUMN=CATEGORY, not {text!r}.")
+        elif name in bounds:
+            raise ValueError(f"Column {name!r} has two ranges: give one, as COLUMN=LOW..HIGH.")
+        else:
+            bounds[name] = [end or None for end in ends.split("..")]
+    return bounds
 
 
 def _why(why: "Explanation", row: int, full: bool) -> Iterator[str]:
@@ -98,7 +116,9 @@ def _why(why: "Explanation", row: int, full: bool) -> Iterator[str]:
         yield f"Radius     {why.radius:.4g} spreads: no smaller change can alter the class"
     ranked = why.ranked()
     shown = ranked if full else ranked[:MAX_LINES]
-    yield f"Region     {why.region}"
+    missed = "" if why.owner == why.label else ", which the row comes nearest to meeting"
+    yield f"Region     {why.region} of class {printable(why.owner)}{missed}"
+    yield from (f"             {condition}" for condition in why.box)
     yield wrapped(why.formula if shown == ranked else "(--full prints it)", "Face       ")
     table = [(printable(name), rounded(why.values[name]), share) for name, share in shown]
     if rest := ranked[len(shown) :]:

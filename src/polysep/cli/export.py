@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Option
 
 from polysep.cli.arguments import FileOptions, ModelFile, check_output, with_option_groups
+from polysep.cli.explain import class_named
 
 if TYPE_CHECKING:
     from polysep.model import Model
@@ -81,11 +82,9 @@ def _content(model: "Model", output: Path, options: dict[str, Any]) -> bytes:
         case ".sql":
             text = to_sql(model, **options)
         case _:
-            from polysep.cli.manner import label_texts
             from polysep.geometry import lp_text
 
-            by_name = dict(zip(label_texts(model), model.classes.tolist(), strict=True))
-            text = lp_text(model, by_name.get(options["to"], options["to"]))
+            text = lp_text(model, class_named(model, options["to"]))
     return text.encode()
 
 

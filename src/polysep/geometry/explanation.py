@@ -10,6 +10,7 @@ from polysep.geometry.contest import Contest, is_polyhedral
 from polysep.geometry.moves import CATEGORY_COST, Freedom, Moves
 from polysep.geometry.row import Row
 from polysep.model import Highest, Model, Vote
+from polysep.model.description import conditions
 from polysep.model.formulas import Formulas
 from polysep.model.kernels import Floats
 
@@ -33,12 +34,15 @@ class Explanation:
     values: dict[str, Any]  # the row's cells
     face: int  # its position in `model.surfaces`
     region: int  # the face's polyhedron within its surface, from 1 as `describe` numbers them
+    owner: Any  # the class that the region is listed under, which may be the runner-up
+    box: list[str]  # the region's conditions if the model is made of boxes, and otherwise none
+    columns: list[str]  # those that the face weighs
     formula: str  # the face in the user's units, rounded
     radius: float | None  # as `radius` gives it; None for a model that has none
 
     def ranked(self) -> list[tuple[str, float]]:
-        """The contributions that are not zero, the largest in size first."""
-        parts = ((name, part) for name, part in self.contributions.items() if part)
+        """The contributions of the columns that the face weighs, the largest in size first."""
+        parts = ((name, self.contributions[name]) for name in self.columns)
         return sorted(parts, key=lambda entry: -abs(entry[1]))
 
 
@@ -51,11 +55,14 @@ def explain(model: Model, row: Any) -> Explanation:
     surface, sign = _deciding_surface(model, first, second)
     terms = surfaces.terms(given.encoded)
     values = surfaces.weights @ terms + surfaces.offsets
-    lowest = [faces.start + int(values[faces].argmin()) for faces in surfaces.polyhedra(surface)]
+    polyhedra = [range(faces.start, faces.stop) for faces in surfaces.polyhedra(surface)]
+    lowest = [min(faces, key=values.__getitem__) for faces in polyhedra]
     region = int(values[lowest].argmax())
     face = lowest[region]
     shares = _by_column(model, sign * surfaces.weights[face] * terms).tolist()
     baseline, labels = sign * float(surfaces.offsets[face]), model.classes.tolist()
+    weighed = np.flatnonzero(_by_column(model, np.abs(surfaces.weights[face])))
+    formulas = Formulas(encoding, surfaces)
     return Explanation(
         label=labels[first],
         runner_up=labels[second],
@@ -66,7 +73,10 @@ def explain(model: Model, row: Any) -> Explanation:
         values=dict(zip(encoding.names, given.cells, strict=True)),
         face=face,
         region=region + 1,
-        formula=Formulas(encoding, surfaces).expression(face, sign),
+        owner=labels[model.rule.owners(len(labels))[surface]],
+        box=conditions(model, formulas, polyhedra[region]) if formulas.are_boxes else [],
+        columns=[encoding.names[index] for index in weighed],
+        formula=formulas.expression(face, sign),
         radius=radius(model, row) if is_polyhedral(model) else None,
     )
 

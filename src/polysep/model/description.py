@@ -8,7 +8,7 @@ import numpy as np
 
 from polysep.model.encoding import Categorical, Ignored, Numeric
 from polysep.model.formulas import DIGITS, Formulas, printable, wrapped
-from polysep.model.surfaces import Sign, Vote
+from polysep.model.surfaces import Highest, Sign, Vote
 from polysep.model.value import Model
 
 # Past these a model is abridged, so that it fits a few screens.
@@ -62,6 +62,12 @@ def as_html(model: Model) -> str:
     return f'<div class="tex2jax_ignore mathjax_ignore">{"".join(parts)}</div>'
 
 
+def conditions(model: Model, formulas: Formulas, faces: range) -> list[str]:
+    """Where each face is positive. On the surface itself the first class wins."""
+    relation = ">=" if model.rule == Sign(0) else ">"
+    return [formulas.inequality(face, relation) for face in faces]
+
+
 def _description(model: Model, full: bool, digits: int | None) -> Description:
     if digits is not None and digits < 1:
         raise ValueError("The number of digits must be at least 1.")
@@ -73,7 +79,7 @@ def _description(model: Model, full: bool, digits: int | None) -> Description:
     for heading, first, last in _surfaces(model):
         regions = [_region(model, formulas, p, p - first) for p in range(first, last) if p in shown]
         sections.append(Section(heading, regions))
-    summary = [_size(model), _rule(model), *_notation(model, full)]
+    summary = [_size(model), _rule(model, formulas), *_notation(model, full)]
     if digits is not None:
         summary.append(f"Numbers are rounded to {digits} significant digits or more.")
     if hidden := n_regions - len(shown):
@@ -116,10 +122,13 @@ def _surfaces(model: Model) -> Iterator[tuple[str, int, int]]:
 
 def _region(model: Model, formulas: Formulas, polyhedron: int, number: int) -> Region:
     faces = range(*model.surfaces.face_starts[polyhedron : polyhedron + 2])
-    if isinstance(model.rule, Sign | Vote):
-        # On the surface itself the first class wins.
-        relation = ">=" if model.rule == Sign(0) else ">"
-        lines = [formulas.inequality(face, relation) for face in faces]
+    if not isinstance(model.rule, Highest):
+        lines = conditions(model, formulas, faces)
+    elif formulas.are_boxes:
+        sides = conditions(model, formulas, faces)
+        width = max(map(len, sides))
+        depths = map(formulas.expression, faces)
+        lines = [f"{side:{width}}    by {depth}" for side, depth in zip(sides, depths, strict=True)]
     else:
         lines = [f"{formulas.expression(face)} > rival" for face in faces]
     counts = _coverage(model, slice(polyhedron, polyhedron + 1), ": ")
@@ -139,7 +148,7 @@ def _size(model: Model) -> str:
     return f"{len(model.classes):,} classes, {columns}, {_count(model.n_planes, kind)}."
 
 
-def _rule(model: Model) -> str:
+def _rule(model: Model, formulas: Formulas) -> str:
     if isinstance(model.rule, Sign):
         inside, outside = (
             printable(model.classes[i]) for i in (model.rule.inside, 1 - model.rule.inside)
@@ -149,6 +158,11 @@ def _rule(model: Model) -> str:
         return (
             "Each pair of classes votes: the first named wins if a row meets all of some\n"
             "region. The highest score wins: the most votes, and then the largest sum of margins."
+        )
+    if formulas.are_boxes:
+        return (
+            "Each region is a box, and the highest score wins: a row gets the class of the box\n"
+            "that it is deepest in, or nearest to. A box scores the least figure after `by`."
         )
     return (
         "The highest score wins. A region scores the least of its left sides, and a class its\n"
@@ -164,7 +178,7 @@ def _notation(model: Model, full: bool) -> Iterator[str]:
     ):
         yield "A [condition] is 1 if it holds, and otherwise 0."
     notes = {
-        "In Unix seconds": [printable(c.name) for c in numbers if c.date],
+        "Dates are UTC, and count as Unix seconds": [printable(c.name) for c in numbers if c.date],
         "A gap counts as": [f"{printable(c.name)} = {c.centre!r}" for c in numbers if c.flags_gaps],
         "Not used": [printable(c.name) for c in columns if isinstance(c, Ignored)],
     }
@@ -172,7 +186,7 @@ def _notation(model: Model, full: bool) -> Iterator[str]:
         if entries:
             yield f"{heading}: {', '.join(_first(entries, None if full else MAX_NAMES))}."
     if model.coverage:
-        yield f"Of {_count(model.coverage.rows, 'training row')}, each counts in one region."
+        yield f"Counts are of {_count(model.coverage.rows, 'training row')}; none counts twice."
 
 
 def _count(number: int, noun: str) -> str:

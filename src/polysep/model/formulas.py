@@ -1,5 +1,6 @@
 """Faces written out in the user's own column names and units."""
 
+import math
 import re
 from dataclasses import dataclass
 from functools import cached_property
@@ -14,6 +15,9 @@ from polysep.model.surfaces import Surfaces
 
 DIGITS, LINE_WIDTH = 4, 96
 _FLIPPED = {">": "<", ">=": "<="}
+DAY, FARTHEST_MOMENT = 86_400, 1e15  # seconds; NumPy's calendar reaches further than that
+ROUND_OFF = 1e-15  # relative, in a threshold
+FINE = 100  # a date's unit is at least this many times smaller than its column's spread
 
 
 def printable(value: object) -> str:
@@ -34,6 +38,15 @@ def wrapped(formula: str, lead: str = "") -> str:
     return "\n".join(lines)
 
 
+def moment(seconds: float, spread: float) -> tuple[str, float] | None:
+    """Unix seconds as a UTC day or second, and its value; None if both are too coarse."""
+    if spread < FINE or abs(seconds) > FARTHEST_MOMENT:
+        return None
+    if spread >= FINE * DAY:
+        return str(np.datetime64(days := round(seconds / DAY), "D")), days * DAY
+    return str(np.datetime64(round(seconds), "s")), round(seconds)
+
+
 def _name(text: str) -> str:
     return text if text.isidentifier() else repr(text)
 
@@ -47,21 +60,64 @@ class Formulas:
     digits: int | None = DIGITS
     max_terms: int | None = None
 
+    @cached_property
+    def are_boxes(self) -> bool:
+        """Whether each face tests one feature at most, as a tree's do."""
+        sizes = np.count_nonzero(self.surfaces.weights, axis=1)
+        return not len(self.surfaces.products) and bool(sizes.max() <= 1)
+
     def expression(self, face: int, sign: int = 1) -> str:
-        """A face's value, times `sign`."""
+        """A face's value, times `sign`. A face of one number is measured from its threshold."""
         terms, constant, reach = self._expanded(face, sign)
         if not terms:
             return self._number(constant)
+        (term, factor), *others = terms.items()
+        if constant and not others and isinstance(self._subject(term), Numeric):
+            shift = self._signed(constant / factor, reach)
+            return f"{self._number(factor)}*({self._terms[term]} {shift})"
         return self._sum(terms) + (f" {self._signed(constant, reach)}" if constant else "")
 
     def inequality(self, face: int, relation: str) -> str:
         """Where a face is `>` or `>=` zero. A face of one column is solved for that column."""
         terms, constant, reach = self._expanded(face, 1)
-        if len(terms) != 1:
-            return f"{self._sum(terms) or 0} {relation} {self._number(-constant, reach)}"
-        ((term, factor),) = terms.items()
-        threshold = self._number(-constant / factor, reach)
-        return f"{self._terms[term]} {relation if factor > 0 else _FLIPPED[relation]} {threshold}"
+        term, factor = next(iter(terms.items()), (None, 0.0))
+        subject = None if term is None else self._subject(term)
+        if term is not None and (len(terms) > 1 or subject is None):
+            return f"{self._sum(terms)} {relation} {self._number(-constant, reach)}"
+        if isinstance(subject, Numeric):
+            return self._threshold(subject, -constant / factor, factor, relation, reach)
+        unset, set_ = (
+            h > 0 or (h == 0 and relation == ">=") for h in (constant, constant + factor)
+        )
+        if subject is None or unset == set_:
+            return "always" if unset else "never"
+        return subject[0] if set_ else subject[1]
+
+    def _threshold(
+        self, column: Numeric, exact: float, factor: float, relation: str, reach: float
+    ) -> str:
+        """Rows often hold the very number that is printed, so the relation is right for that."""
+        text = self._number(exact, reach)
+        date = moment(exact, column.spread) if column.date and self.digits else None
+        text, shown = date or (text, float(text))
+        if not math.isclose(shown, exact, rel_tol=ROUND_OFF):
+            relation = ">=" if (shown > exact) == (factor > 0) else ">"
+        return f"{_name(column.name)} {relation if factor > 0 else _FLIPPED[relation]} {text}"
+
+    def _subject(self, term: int) -> Numeric | tuple[str, str] | None:
+        """A number's column; what a 0/1 term says when set and when not; None for a product."""
+        if term >= self.encoding.width:
+            return None
+        index, kind, code, _ = self.encoding.features[term]
+        column = self.encoding.columns[index]
+        name = _name(column.name)
+        if kind == GAP:
+            return f"{name} is missing", f"{name} is not missing"
+        if isinstance(column, Categorical):
+            level = _name(column.levels[int(code)][0])
+            return f"{name} = {level}", f"{name} != {level}"
+        assert isinstance(column, Numeric)
+        return column
 
     def _expanded(self, face: int, sign: int) -> tuple[dict[int, float], float, float]:
         """The face's nonzero terms and its constant, and how far that exceeds the face's range."""
@@ -100,13 +156,9 @@ class Formulas:
     def _terms(self) -> list[str]:
         """Each term's spelling. Products stay centred, since expanding them would cancel digits."""
         plain, centred = [], []
-        for index, kind, centre, scale in self.encoding.features:
-            column = self.encoding.columns[index]
-            text = _name(column.name)
-            if kind == GAP:
-                text = f"[{text} is missing]"
-            elif isinstance(column, Categorical):
-                text = f"[{text} = {_name(column.levels[int(centre)][0])}]"
+        for term, (index, kind, centre, scale) in enumerate(self.encoding.features):
+            says = self._subject(term)
+            text = f"[{says[0]}]" if isinstance(says, tuple) else _name(self.encoding.names[index])
             plain.append(text)
             shifted = kind == NUMBER and centre
             centred.append(

@@ -17,7 +17,9 @@ def path(model: Model, ax: Axes | None = None) -> Axes:
     """The accuracy of each size that training tried, with the chosen size marked."""
     if not model.path:
         raise ValueError("The model records no sizes: a MaxMinClassifier's does.")
-    ax, stages = axes(ax), sorted(model.path, key=lambda stage: stage.n_planes)
+    # Of several tries at one size, the last in this order speaks for it.
+    tries = sorted(model.path, key=lambda s: (s.n_planes, s.chosen, -(s.validation_error or 0)))
+    ax, stages = axes(ax), {stage.n_planes: stage for stage in tries}.values()
     curves: dict[str, list[tuple[int, float | None]]] = {
         "training": [(s.n_planes, s.training_error) for s in stages],
         "validation": [(s.n_planes, s.validation_error) for s in stages],

@@ -5,13 +5,16 @@ from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.axis import Axis
 from matplotlib.collections import LineCollection
 from matplotlib.patches import Patch, PathPatch
 from matplotlib.path import Path
+from matplotlib.ticker import FuncFormatter, MaxNLocator
 
 from polysep.geometry.contest import class_index, is_polyhedral
 from polysep.geometry.section import section
-from polysep.model import Model
+from polysep.model import Model, Numeric
+from polysep.model.formulas import moment
 from polysep.model.kernels import Floats, Indices
 from polysep.model.table import as_table
 from polysep.plot.style import INK, axes, colours, literal
@@ -19,7 +22,7 @@ from polysep.plot.window import Window
 
 MAX_POINTS = 5000  # more would only hide the regions
 GRID = 600  # points a side, where edges are traced: about one per pixel
-TINT, EDGE_WIDTH, LEGEND_ROWS = 0.18, 1.2, 16
+TINT, EDGE_WIDTH, LEGEND_ROWS, DATE_TICKS = 0.18, 1.2, 16, 4
 
 
 def regions(
@@ -44,11 +47,12 @@ def regions(
     present = draw(model, window, palette, ax) | set(classes.tolist())
     if len(raw):
         fills, size = np.take([*palette, "grey"], classes), np.clip(8000 / len(raw), 4, 18)
-        across, up = raw[:, window.columns].T
+        across, up = raw[:, list(window.columns)].T
         ax.scatter(across, up, s=size, c=fills, linewidths=0, alpha=0.85, zorder=2)
-    first, second = (literal(name) + unit for name, unit in window.labels)
+    for axis, column in zip((ax.xaxis, ax.yaxis), window.columns.values(), strict=True):
+        _label(axis, column)
     ends = np.transpose([window.low, window.high])
-    ax.set(xlim=ends[0], ylim=ends[1], xlabel=first, ylabel=second)
+    ax.set(xlim=ends[0], ylim=ends[1])
     ax.set_title(window.caption, fontsize="medium")
     shown = sorted(present - {-1})
     ax.legend(
@@ -61,6 +65,18 @@ def regions(
         ncols=-(-len(shown) // LEGEND_ROWS),
     )
     return ax
+
+
+def _label(axis: Axis, column: Numeric) -> None:
+    """A date's axis is in Unix seconds, and its ticks are written as dates."""
+
+    def tick(seconds: float, _: int) -> str:
+        date = moment(seconds, column.spread)
+        return date[0].replace("T", "\n") if date else f"{seconds:.15g}"
+
+    axis.set_label_text(literal(column.name))
+    if column.date:
+        axis.set(major_locator=MaxNLocator(DATE_TICKS), major_formatter=FuncFormatter(tick))
 
 
 def _points(model: Model, X: Any, y: Any) -> tuple[Floats, Indices]:

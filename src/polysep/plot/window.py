@@ -19,11 +19,10 @@ PADDING = 0.04  # of each side's length
 class Window:
     """Two raw columns run from `low` to `high`, and the others are as in `held`."""
 
-    columns: list[int]
+    columns: dict[int, Numeric]  # by position in the table
     low: Floats
     high: Floats
     held: Floats
-    labels: list[tuple[str, str]]  # each axis's name and unit
     caption: str
 
     @classmethod
@@ -41,8 +40,7 @@ class Window:
             where = "at typical values" if at is None else "as in the given row"
             caption = f"A slice: {others:,} other column{'s' * (others > 1)} held {where}"
             caption += "\n(points are projected onto it)" * bool(len(raw))
-        labels = [(c.name, " (Unix seconds)" * c.date) for c in chosen.values()]
-        return cls(list(chosen), low - padding, high + padding, held, labels, caption)
+        return cls(chosen, low - padding, high + padding, held, caption)
 
     def points(self, square: Floats) -> Floats:
         """Points of the unit square, in the two columns' units."""
@@ -51,7 +49,7 @@ class Window:
     def rows(self, square: Floats) -> Floats:
         """Points of the unit square as raw rows."""
         rows = np.tile(self.held, (len(square), 1))
-        rows[:, self.columns] = self.points(square)
+        rows[:, list(self.columns)] = self.points(square)
         return rows
 
 
