@@ -86,6 +86,22 @@ def test_radius_that_is_too_small_does_not_end_the_run_early():
     problem = PROBLEMS["Maxl"]
     result = accpm(problem.function, problem.start, jac=problem.subgradient, radius=0.1)
     assert result.fun < 1e-6
+    assert result.lower_bound == -np.inf
+
+
+@pytest.mark.parametrize("size", [1e-8, 1e-9, 1e-10, 1e-11, 1e-12])
+def test_rounding_in_a_far_query_does_not_lift_the_lower_bound(size):
+    target = np.array([3, -2, 7, 1])
+
+    def oracle(x):
+        return np.abs(x / size - target).sum(), np.sign(x / size - target) / size
+
+    assert accpm(oracle, np.zeros(4), jac=True, radius=20 * size).lower_bound <= 1e-13
+
+
+def test_jac_true_needs_a_pair():
+    with pytest.raises(ValueError, match="jac=True"):
+        accpm(np.sum, [1, 2], jac=True)
 
 
 @pytest.mark.parametrize("size", [3, 30])

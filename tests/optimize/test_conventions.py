@@ -98,8 +98,9 @@ def test_function_finite_only_at_the_start_stalls(solve):
     assert (result.status, result.fun) == (Status.STALLED, 1.0)
 
 
-def test_unbounded_function_is_reported(solve):
-    assert solve(np.sum, jac=np.ones_like).status is Status.UNBOUNDED
+@pytest.mark.parametrize("size", range(1, 7))
+def test_unbounded_function_is_reported(solve, size):
+    assert solve(np.sum, np.zeros(size), jac=np.ones_like).status is Status.UNBOUNDED
 
 
 def test_constant_function_is_stationary(solve):
@@ -132,6 +133,7 @@ def test_units_of_the_function_do_not_matter(solve, factor):
         ({"x0": []}, "x0"),
         ({"fun": lambda x: np.nan}, "not finite at x0"),
         ({"fun": np.abs}, "one number"),
+        ({"fun": lambda x: None}, "returned nothing"),
     ],
 )
 def test_what_cannot_be_honoured_is_refused(solve, keywords, cause):

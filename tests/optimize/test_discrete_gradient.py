@@ -3,7 +3,7 @@ import pytest
 from scipy.optimize import minimize
 
 from benchmarks.problems import convex_problems, nonconvex_problems
-from polysep.optimize import discrete_gradient, match_secant
+from polysep.optimize import Status, discrete_gradient, match_secant
 from polysep.optimize.bundle import Bundle
 from polysep.optimize.lines import difference_quotients
 from polysep.optimize.objective import Objective
@@ -94,3 +94,23 @@ def test_ftol_trades_accuracy_for_speed():
     loose = discrete_gradient(problem.function, problem.start, ftol=1e-3, bundle_size=8)
     assert loose.nfev < discrete_gradient(problem.function, problem.start, bundle_size=8).nfev
     assert loose.fun == pytest.approx(problem.minimum, rel=1e-2)
+
+
+@pytest.mark.parametrize(
+    "coarsen",
+    [lambda f: np.float32(f + 1e4), lambda f: round(f, 3), lambda f: f + 1e13],
+    ids=["float32", "rounded", "large constant"],
+)
+def test_coarse_values_are_not_mistaken_for_a_plateau(coarsen):
+    target = np.array([3, -2, 7, 1])
+    result = discrete_gradient(lambda x: coarsen(np.abs(x - target).sum()), np.zeros(4))
+    np.testing.assert_allclose(result.x, target, atol=0.01)
+
+
+def test_valley_of_a_heavy_penalty_is_followed():
+    result = discrete_gradient(lambda x: 1e6 * abs(x[0] - x[1]) + abs(x.sum() - 5), [0, 0])
+    np.testing.assert_allclose(result.x, 2.5, atol=0.01)
+
+
+def test_probes_lost_in_rounding_are_no_success():
+    assert discrete_gradient(lambda x: np.abs(x).sum(), [1e18] * 4).status is Status.STALLED

@@ -60,7 +60,7 @@ def accpm(
         scale: A guess at the distance from `x0` to a minimiser. It adapts.
         radius: A promise that a minimiser lies within this distance of `x0`. It makes the
             result's `lower_bound` and `gap` a certificate; without it the gap is an estimate,
-            used for stopping and not reported.
+            used for stopping and not reported. A promise that proves false is set aside.
         **unsupported: Bounds, constraints and anything else are refused.
     """
     refuse(unsupported)
@@ -136,6 +136,8 @@ class _Search:
         best, point = objective.best_value, objective.best_point + offset
         value = objective.value(point)
         gradient = objective.gradient(point) if value < math.inf else None
+        if not self.within(objective.lower_bound - objective.best_value, ACCEPTABLE):
+            self.radius, objective.lower_bound = None, -math.inf  # The promise was false.
         objective.end_iteration(point, value)
         if gradient is not None and usable(gradient):
             self.gradient = gradient

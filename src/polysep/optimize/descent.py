@@ -25,7 +25,10 @@ SHRINK = 0.3  # Lambda's factor from one scale to the next.
 GROW = 1.1  # Lambda's factor after an easy step, which undoes a shrink that came too soon...
 EASY_STEP = 2  # ...where a step is easy if it took at most this many new gradients.
 MEMORY = 3.0  # Gradients outlive a step while within this many lambdas of the point.
-NEGLIGIBLE = 1e-5  # A least-norm point this much shorter than every gradient counts as zero.
+# A least-norm point this much shorter than every gradient counts as zero, unless a probe against it
+# falls: it may be the way along a steep valley, such as a heavy penalty makes...
+NEGLIGIBLE = 1e-5
+ROUNDING = 1e-10  # ...and one this much shorter has no direction worth probing.
 
 
 def discrete_gradient(
@@ -101,7 +104,8 @@ class _Descent:
         while True:
             status = self.descend()
             if self.scale <= tol:
-                return status
+                lost_in_rounding = self.scale < np.spacing(np.abs(self.point).max())
+                return Status.STALLED if lost_in_rounding else status
             self.scale *= SHRINK
             self.bundle.keep_near(self.point, MEMORY * self.scale)
 
@@ -109,15 +113,18 @@ class _Descent:
         """Try directions at this scale until none is left, or they have stopped paying."""
         mark, idle = self.value, 0
         while idle <= self.patience:
-            promised_rate = math.inf  # With no gradient yet, the probe only fetches one.
+            promised_rate = share = math.inf  # With no gradient yet, the probe only fetches one.
             if self.bundle:
                 shortest, share = self.bundle.shortest()
-                if share <= NEGLIGIBLE:
+                if share <= ROUNDING:
                     return Status.STATIONARY
                 promised_rate = math.sqrt(shortest @ shortest)
                 self.direction = shortest / -promised_rate
-            learnt = self.probe(promised_rate)
+            before = self.value
+            learnt = self.probe(promised_rate, learn=share > NEGLIGIBLE)
             self.objective.end_iteration(self.point, self.value)
+            if share <= NEGLIGIBLE and self.value == before:
+                return Status.STATIONARY
             if not learnt:
                 break
             idle += 1
@@ -125,7 +132,7 @@ class _Descent:
                 mark, idle = self.value, 0
         return Status.STALLED
 
-    def probe(self, promised_rate: float) -> bool:
+    def probe(self, promised_rate: float, learn: bool) -> bool:
         """Look one lambda ahead, then move or learn a gradient. False if neither was possible."""
         line = self.line(self.point, self.direction) if self.line else None
         ray = Ray(self.objective, self.point, self.direction, line)
@@ -138,6 +145,8 @@ class _Descent:
         if slope < -SUFFICIENT_DECREASE * promised_rate:
             self.move(ray, value)
             return True
+        if not learn:
+            return False
         gradient = ray.gradient(self.scale, value)
         if not usable(gradient):
             return False
@@ -152,7 +161,7 @@ class _Descent:
     def move(self, ray: Ray, value: float) -> None:
         """The line search: double the step while the function keeps falling."""
         step = self.scale
-        while step < FARTHEST:
+        while step < 2 * FARTHEST * len(self.point):  # By then some coordinate is past FARTHEST.
             further = ray.value(2 * step)
             if not further < value - self.ftol * (self.value - value):
                 break

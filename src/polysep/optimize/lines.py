@@ -15,6 +15,8 @@ from polysep.optimize.result import Array
 DIFFERENCE_SHARE = 1e-4
 # ...but no less than this share of the point's size, below which rounding swamps them.
 SHORTEST_DIFFERENCE = 1e-10
+# A float32 or rounded function may not notice so short a step. It then gets one as long as lambda.
+COARSE = 1 / DIFFERENCE_SHARE
 
 
 class Line(Protocol):
@@ -83,4 +85,6 @@ class Ray:
         shortcut = None if self.line is None else partial(self.line.gradient, step)
         if shortcut or self.objective.has_gradient:
             return self.objective.gradient(self.point(step), shortcut)
-        return difference_quotients(self.objective, self.point(step), value, step)
+        quotients = partial(difference_quotients, self.objective, self.point(step), value)
+        fine = quotients(step)
+        return fine if fine.any() else quotients(COARSE * step)

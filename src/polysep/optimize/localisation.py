@@ -17,6 +17,7 @@ CUT_SIZED_STEPS = 15  # Then the larger system takes over: it copes better with 
 TO_BOUNDARY = 0.9  # A damped step goes this share of the way to the nearest zero.
 CENTRED = 10.0  # Every y_i s_i within this factor of 1 will do: more care saves no cuts.
 RIDGE = 1e-14  # Relative; keeps the factorisation alive along directions that no cut bounds.
+ROUNDING = 1e-15  # A cut gives way by this share of a change in f, so that a far one stays valid.
 DROPPED_SHARE = 0.1  # Ranking the cuts costs a Newton step or two, so they go in batches.
 
 
@@ -60,10 +61,10 @@ class Localisation:
         slack = self._width(cut)
         if len(self) >= self._capacity:
             self._drop()
-        cut[-1] += rise
+        cut[-1] += rise - ROUNDING * abs(rise)
         self._append(cut, slack)
         if rise < 0:
-            self._cuts[1:, -1] += self._cuts[1:, :-1] @ offset - rise
+            self._cuts[1:, -1] += self._cuts[1:, :-1] @ offset - rise - ROUNDING * abs(rise)
         excess = float(self._cuts[1:, -1].max())
         np.minimum(self._cuts[:, -1], 0.0, out=self._cuts[:, -1])
         return excess

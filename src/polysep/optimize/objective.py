@@ -139,11 +139,14 @@ class Objective:
     def _call(self, point: Array) -> float:
         answer = self._fun(point.copy(), *self._args)
         if self._jac is True:
+            if not isinstance(answer, tuple | list) or len(answer) != 2:
+                raise ValueError("With jac=True, make the function return (value, subgradient).")
             answer, self._latest_gradient = answer
         if isinstance(answer, float):
             return float(answer)
-        if np.size(answer) != 1:
-            raise ValueError("The function returned several values; make it return one number.")
+        if answer is None or np.size(answer) != 1:
+            found = "nothing" if answer is None else f"{np.size(answer)} values"
+            raise ValueError(f"The function returned {found}; make it return one number.")
         return float(np.asarray(answer).item())
 
 
