@@ -150,7 +150,15 @@ def test_second_stopping_rule_ends_a_hopeless_case():
     ],
 )
 def test_step_4_adds_what_the_errors_ask_for(parts, limit, shape):
-    assert growth.next_shape(np.zeros((2, 3, 5)), np.array(parts), Limits(limit)) == shape
+    shapes = growth.next_shapes(np.zeros((2, 3, 5)), np.array(parts), Limits(limit))
+    assert next(iter(shapes), None) == shape
+
+
+@pytest.mark.parametrize("half_width", [0.1, 0.2, 0.3, 0.4])
+def test_a_cap_of_two_planes_finds_a_band(half_width):
+    X = np.linspace(0, 1, 200)[:, None]
+    y = np.abs(X[:, 0] - 0.5) < half_width
+    assert MaxMinClassifier(2, method="discrete-gradient").fit(X, y).score(X, y) > 0.97
 
 
 def test_copies_leave_the_function_as_it_was():

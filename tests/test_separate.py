@@ -133,6 +133,8 @@ def test_sparse_rows():
         ([[0, 1], [2, 3]], [[5, 5], [4, 4], [2, 3]], "Row 1 of A and row 2 of B .* same point"),
         ([[0.0, np.nan]], [[-0.0, np.nan]], "Row 0 of A and row 0 of B .* same point"),
         ([[0], [1], [2]], [[3], [2 + 1e-12]], "Row 2 of A and row 1 of B .* 1e-11"),
+        ([[f"a{i}"] for i in range(9)], [["b0"], ["b1"]], "differ in column 'x0', but only as"),
+        ([[2**60]], [[2**60 + 1]], "differ in column 'x0', but only as"),
         (np.empty((0, 2)), [[1, 2]], "at least one row"),
         ([[1, 2]], [[1, 2, 3]], "A has 2 columns and B has 3"),
         (pd.DataFrame({"a": [1]}), pd.DataFrame({"b": [2]}), "'a' is in only one"),

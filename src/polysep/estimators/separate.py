@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from polysep.model import Encoding, Model
+from polysep.model import Encoding, Model, cells
 from polysep.model.kernels import Floats
 from polysep.model.table import ArrayTable, Table, as_table
 from polysep.training.columns import Extent, draft_encoding, fit_encoding
@@ -40,7 +40,8 @@ def separate(A: Any, B: Any) -> Model:
     tables = _comparable(as_table(A), as_table(B))
     draft = _draft(*tables)
     raw_a, raw_b = map(draft.raw, tables)
-    _refuse_shared_rows(raw_a, raw_b)
+    if pair := _shared_row(raw_a, raw_b):
+        raise _inseparable(*pair, _likeness(*tables, *pair))
     raw, labels = np.concatenate([raw_a, raw_b]), np.repeat([0, 1], [len(raw_a), len(raw_b)])
     encoding = fit_encoding(draft, raw, np.ones(len(raw)), Extent.of(raw))
     rows = Rows(encoding.encode(raw), labels, np.ones(len(raw)), np.ones(len(raw), np.intp))
@@ -70,17 +71,30 @@ def _comparable(a: Table, b: Table) -> tuple[Table, Table]:
 
 def _draft(a: Table, b: Table) -> Encoding:
     """The kinds of the columns and their categories, from the cells of both tables."""
-    cells = [a.cells(column) + b.cells(column) for column in range(a.shape[1])]
-    both = ArrayTable(np.array(cells, object).T)
+    columns = [a.cells(column) + b.cells(column) for column in range(a.shape[1])]
+    both = ArrayTable(np.array(columns, object).T)
     both.names, both.named = a.names, a.named
     return draft_encoding(both, np.ones(both.shape[0]))
 
 
-def _refuse_shared_rows(a: Floats, b: Floats) -> None:
+def _shared_row(a: Floats, b: Floats) -> tuple[int, int] | None:
     first = {(row + 0.0).tobytes(): index for index, row in reversed(list(enumerate(b)))}
     for index, row in enumerate(a):
         if (twin := first.get((row + 0.0).tobytes())) is not None:  # adding 0 makes -0 equal to 0
-            raise _inseparable(index, twin, "are the same point")
+            return index, twin
+    return None
+
+
+def _likeness(a: Table, b: Table, row_a: int, row_b: int) -> str:
+    """Why two rows have the same raw form."""
+    for column, name in enumerate(a.names):
+        first, second = a.cells(column)[row_a], b.cells(column)[row_b]
+        if cells.as_text(first) != cells.as_text(second):
+            return (
+                f"differ in column {name!r}, but only as identifiers, rare categories or round-off"
+                " do, which a model cannot use"
+            )
+    return "are the same point"
 
 
 def _inseparable(row_a: int, row_b: int, reason: str) -> ValueError:

@@ -43,14 +43,12 @@ def stages(
     parts = sets.parts(planes)
     yield planes
     while (parts > SMALL_ERROR).any():  # Step 2
-        shape = next_shape(planes, parts, limits)  # Step 4
-        if shape is None:
+        shapes = next_shapes(planes, parts, limits)  # Step 4
+        if not shapes:
             return
-        # A flat surface has all its error in one set, yet may need both a face and a polyhedron.
-        fallback = next_shape(planes, parts + 1, limits) or shape
         previous, before = planes, parts
-        for attempt, jitter in enumerate(JITTERS):
-            start = with_copies(previous, *(fallback if attempt else shape))  # Step 5
+        for shape, jitter in zip(shapes, JITTERS, strict=True):
+            start = with_copies(previous, *shape)  # Step 5
             planes = minimise(sets, shaken(start, sets, jitter, rng), crew)  # Step 1
             parts = sets.parts(planes)
             if (before - parts) @ sets.emphasis > SMALL_GAIN:
@@ -69,15 +67,20 @@ def first_plane(sets: Sets) -> Floats:
     return np.append(normal, -normal @ middle[:-1]).reshape(1, 1, -1)
 
 
-def next_shape(planes: Floats, parts: Floats, limits: Limits) -> tuple[int, int] | None:
-    """Error in A asks for a face, and in B for a polyhedron. Near a limit the larger error wins."""
+def next_shapes(planes: Floats, parts: Floats, limits: Limits) -> list[tuple[int, int]]:
+    """The shape for each of three tries. Error in A asks for a face, and in B for a polyhedron.
+
+    A flat surface has all its error in one set, whichever it lacks. So later tries add both, and
+    where a limit forbids that, the last adds the one that the larger error did not ask for.
+    """
     polyhedra, faces, _ = planes.shape
-    shapes = [(polyhedra, faces + 1), (polyhedra + 1, faces)]
+    both, either = (polyhedra + 1, faces + 1), [(polyhedra, faces + 1), (polyhedra + 1, faces)]
     if parts[1] > parts[0]:
-        shapes.reverse()
-    if (parts > SMALL_ERROR).all():
-        shapes.insert(0, (polyhedra + 1, faces + 1))
-    return next((shape for shape in shapes if limits.allow(*shape)), None)
+        either.reverse()
+    if limits.allow(*both):
+        return [both if (parts > SMALL_ERROR).all() else either[0], both, both]
+    allowed = [shape for shape in either if limits.allow(*shape)]
+    return allowed and [allowed[0], allowed[0], allowed[-1]]
 
 
 def with_copies(planes: Floats, polyhedra: int, faces: int) -> Floats:
