@@ -259,8 +259,9 @@ def test_threads_do_not_change_the_model():
 @each_solver
 def test_a_spent_budget_warns_and_a_spent_clock_still_gives_a_model(solver):
     X, y = load_wine(return_X_y=True)
-    with pytest.warns(ConvergenceWarning, match="raise max_iter"):
+    with pytest.warns(ConvergenceWarning, match="raise max_iter") as caught:
         LinearClassifier(alpha=0.1, solver=solver, max_iter=2).fit(X, y)
+    assert caught[0].filename == __file__
     assert QuadraticClassifier(solver=solver, time_limit=1e-9).fit(X, y).score(X, y) > 0.8
 
 
@@ -273,6 +274,7 @@ def test_a_spent_budget_warns_and_a_spent_clock_still_gives_a_model(solver):
         ({"max_iter": 0}, "max_iter must be"),
         ({"multiclass": "all"}, "multiclass must be"),
         ({"keep": "errors", "solver": "interior-point"}, "use solver='accpm'"),
+        ({"keep": "errors", "max_iter": 1}, "null surface"),
         ({"terms": ["x0", "x1"]}, "list of column pairs"),
         ({"terms": [("x0", "age")]}, "'age', which is not a column"),
         ({"terms": [(0, 4)]}, "from 0 to 3"),
@@ -286,3 +288,16 @@ def test_bad_parameters_are_named(parameters, message):
 def test_too_many_pairs_of_classes_are_refused():
     with pytest.raises(ValueError, match="use multiclass='ovr'"):
         LinearClassifier().fit(np.arange(301.0)[:, None], np.arange(301))
+
+
+def test_cuts_that_stall_short_of_tol_warn():
+    with pytest.warns(ConvergenceWarning, match="short of tol"):
+        LinearClassifier(alpha=0.1, solver="accpm", tol=1e-20).fit(*overlapping())
+
+
+@pytest.mark.parametrize(
+    ("estimator", "y"), [(LinearClassifier, [0, 0, 0, 1]), (QuadraticClassifier, [0, 1, 1, 0])]
+)
+def test_a_truth_table_is_learnt(estimator, y):
+    X = list(product([0, 1], repeat=2))
+    assert estimator().fit(X, y).predict(X).tolist() == y

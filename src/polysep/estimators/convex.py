@@ -69,6 +69,8 @@ class _ConvexClassifier(BoundaryClassifier):
         self._require("max_iter", "a positive whole number or None", count_or_none)
         if self.keep == "errors" and self.solver == "interior-point":
             raise ValueError("keep='errors' picks among h-ACCPM's iterates: use solver='accpm'.")
+        if self.keep == "errors" and self.max_iter == 1:
+            raise ValueError("The first iterate is the null surface: raise max_iter above 1.")
 
     def _train(self, data: Data, crew: Crew, rng: np.random.Generator) -> Model:
         balance = data.class_weights if self.class_weight == "balanced" else None
@@ -89,7 +91,7 @@ class _ConvexClassifier(BoundaryClassifier):
                 f"The solver stopped short of tol={self.tol:g} after {self.n_iter_:,} iterations: "
                 "raise max_iter, alpha or tol.",
                 ConvergenceWarning,
-                stacklevel=2,
+                stacklevel=3,
             )
         return model
 

@@ -2,11 +2,10 @@
 
 from collections.abc import Callable
 from dataclasses import replace
-from functools import lru_cache
 
 import numpy as np
 
-from polysep.model import Encoding, Model, Numeric
+from polysep.model import Model
 from polysep.model.kernels import Floats, Indices
 from polysep.model.value import softmax
 from polysep.training.crew import Crew
@@ -44,17 +43,6 @@ def best_columns(
     return data
 
 
-def encoded_scores(model: Model, X: Floats) -> Floats:
-    """The model's class scores of rows that are encoded already."""
-    return replace(model, encoding=identity(X.shape[1])).raw_scores(X)
-
-
-@lru_cache(maxsize=4)
-def identity(width: int) -> Encoding:
-    """The encoding that changes nothing."""
-    return Encoding(tuple(Numeric(str(index), 0, 1, 0, 0, 1) for index in range(width)))
-
-
 def _sources(data: Data) -> Indices:
     return data.encoding.recipe[:, 0].astype(np.intp)
 
@@ -70,10 +58,8 @@ def _best(data: Data, worth: Floats, count: int) -> Data:
 def _separations(data: Data) -> Floats:
     """Per column in use, the largest share of a feature's variance that lies between classes."""
     rows = data.sample
-    shares, X = (
-        rows.weights / rows.weights.sum(),
-        np.tanh(rows.X / 3),
-    )  # outliers count as 3 spreads
+    shares = rows.weights / rows.weights.sum()
+    X = np.tanh(rows.X / 3)  # outliers count as 3 spreads
     X -= shares @ X
     members = (rows.labels == np.unique(rows.labels)[:, None]) * shares
     between = (1 / members.sum(axis=1)) @ (members @ X) ** 2
@@ -90,7 +76,7 @@ def _losses_without(model: Model, data: Data, rng: np.random.Generator) -> Float
     count = int(np.clip(affordable, FEWEST_ROWS, SHUFFLED_ROWS))
     drawn = rng.choice(len(sample), (2, count), p=sample.weights / sample.weights.sum())
     rows, donors = sample[drawn[0]], sample.X[drawn[1]]
-    model, losses = replace(model, encoding=identity(len(sources))), []
+    losses = []
     for own in (sources == column for column in columns):
         kept, rows.X[:, own] = rows.X[:, own], donors[:, own]
         losses.append(_brier(model, rows))
@@ -99,6 +85,6 @@ def _losses_without(model: Model, data: Data, rng: np.random.Generator) -> Float
 
 
 def _brier(model: Model, rows: Rows) -> float:
-    misses = softmax(model.raw_scores(rows.X), model.temperature)
+    misses = softmax(model.encoded_scores(rows.X), model.temperature)
     misses[np.arange(len(rows)), rows.labels] -= 1
     return float((misses**2).sum())

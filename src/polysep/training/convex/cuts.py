@@ -61,7 +61,7 @@ def minimise(
         tol=effort.tol,
         maxiter=effort.max_iter,
     )
-    return Solution(best, result.nit, result.status is not Status.OUT_OF_BUDGET)
+    return Solution(best, result.nit, result.success or result.status is Status.STOPPED)
 
 
 def scaling(terms: Terms, sides: Sides, alpha: float) -> Floats:

@@ -15,7 +15,6 @@ from polysep.training.convex.selection import Choice, choose, step_work
 from polysep.training.convex.solvers import Method, solve
 from polysep.training.convex.terms import Terms
 from polysep.training.data import Data
-from polysep.training.features import encoded_scores
 from polysep.training.rows import Rows
 
 CHOOSING_TIME = 0.6  # the share of a time limit that validation may take
@@ -64,7 +63,7 @@ def train(
 
 def _calibrated(model: Model, rows: Rows, choice: Choice) -> Model:
     """With its temperature, from held-out rows if any were, and its one stage."""
-    scores = encoded_scores(model, rows.X)
+    scores = model.encoded_scores(rows.X)
     some = slice(None, None, 1 + len(rows) // CALIBRATED_ROWS)
     verdict = choice.verdict or judge(scores[some], rows.labels[some], rows.weights[some])
     validated = choice.verdict.error if choice.verdict else None

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from polysep.model import Model
+from polysep.model import Encoding, Model, Numeric
 from polysep.model.kernels import Floats, Indices
 from polysep.training.calibration import Verdict, judge
 from polysep.training.convex import sifting
@@ -17,12 +17,12 @@ from polysep.training.convex.span import Span
 from polysep.training.convex.terms import Terms
 from polysep.training.crew import Crew, OutOfTime
 from polysep.training.data import Data
-from polysep.training.features import identity
 from polysep.training.rows import Rows
 from polysep.training.sources import keep_chances
 
 FOLDS = 5
 SMALL_ROWS, SMALL_WORK = 1000, 2e8  # a table this small cannot spare a fifth: twice the folds
+FEWEST_ROWS = 10  # a smaller table, such as a truth table, needs each of its rows to be learnt
 JUDGED_ROWS = 2000  # once this many are held out, further folds tell little more
 JUDGED_CELLS = 2**23  # of held-out scores
 TRAINED_ROWS = 20_000  # per fold: with more, alpha hardly matters
@@ -32,6 +32,7 @@ STEP = 5.0  # from one alpha to the next
 # An SVM's C times a typical row's squared length, from the strongest penalty to the weakest.
 LOOSENESS = STEP ** np.arange(9)
 USUAL = 2  # the one that is taken where nothing can be held out
+BY_HEART = 4  # the one for a table of under FEWEST_ROWS
 PATIENCE = 2  # weaker penalties that are tried after the best so far; one fewer on a large table
 GAIN = 0.995  # a weaker penalty, or more terms, must bring the Brier score below this share
 
@@ -61,9 +62,11 @@ def choose(
     rng: np.random.Generator,
 ) -> Choice:
     """The best of the candidates, which come simplest first, at `alpha` or else at its best."""
-    rows, terms = data.sample, candidates[0]
-    best = Choice(terms, _alphas(terms, duels, rows)[USUAL] if alpha is None else alpha)
-    if alpha is not None and len(candidates) == 1:
+    rows = data.sample
+    tiny = rows.copies.sum() < FEWEST_ROWS
+    terms, looseness = (candidates[-1], BY_HEART) if tiny else (candidates[0], USUAL)
+    best = Choice(terms, _alphas(terms, duels, rows)[looseness] if alpha is None else alpha)
+    if tiny or (alpha is not None and len(candidates) == 1):
         return best
     work = step_work(candidates[-1], duels, np.bincount(rows.labels))
     n_folds = 2 * FOLDS if len(rows) <= SMALL_ROWS and work <= SMALL_WORK else FOLDS
@@ -116,6 +119,7 @@ class _Trial:
         self.data, self.duels, self.crew = data, duels, crew
         self.title = f"{len(terms) - 1:,} terms"
         rows, counts = data.sample, np.bincount(data.sample.labels)
+        self.encoding = data.encoding
         self.share = min(1.0, TRAINED_ROWS / len(rows))
         while self.share * len(rows) > SMALL_ROWS and (
             step_work(terms, duels, counts * self.share) * len(held) > STEP_WORK
@@ -123,7 +127,9 @@ class _Trial:
             self.share *= 0.8
         if self.share == 1 and len(terms) > 2 * len(rows):  # change coordinates once for all fits
             rows = replace(rows, X=Span(terms, rows.X.clip(-WILD, WILD)).table[:-1].T)
-            terms = Terms.linear(identity(rows.X.shape[1]))
+            axes = (Numeric(str(axis), 0, 1, 0, 0, 1) for axis in range(rows.X.shape[1]))
+            self.encoding = Encoding(tuple(axes))
+            terms = Terms.linear(self.encoding)
         self.terms, judged_share = terms, JUDGED_CELLS * FOLDS / (len(rows) * len(counts))
         self.trained = [_thinned(rows, rows.weights - fold, self.share, rng) for fold in held]
         self.judged = [_thinned(rows, fold, judged_share, rng) for fold in held]
@@ -144,7 +150,7 @@ class _Trial:
 
     def _learnt(self, model: Model) -> bool:
         """Whether the model is past the strong penalties that give every row one class."""
-        return bool(np.ptp(model.raw_scores(self.trained[0].X[:JUDGED_ROWS]).argmax(axis=1)))
+        return bool(np.ptp(model.encoded_scores(self.trained[0].X[:JUDGED_ROWS]).argmax(axis=1)))
 
     def _fit(self, alpha: float) -> list[Model]:
         def solve(task: tuple[Rows, int]) -> Floats:
@@ -158,12 +164,12 @@ class _Trial:
         count = len(self.duels)
         points = self.crew.map(solve, [(rows, i) for rows in self.trained for i in range(count)])
         folds = (points[start : start + count] for start in range(0, len(points), count))
-        encoding, rule, classes = identity(self.terms.width), self.duels.rule, self.data.classes
+        encoding, rule, classes = self.encoding, self.duels.rule, self.data.classes
         return [Model(encoding, self.terms.surfaces(fold), rule, classes) for fold in folds]
 
     def _judge(self, models: list[Model]) -> Verdict:
         parts = [
-            (model.raw_scores(rows.X), rows.labels, rows.weights)
+            (model.encoded_scores(rows.X), rows.labels, rows.weights)
             for model, rows in zip(models, self.judged, strict=True)
         ]
         return judge(*map(np.concatenate, zip(*parts, strict=True)))
