@@ -145,8 +145,8 @@ class QuadraticClassifier(_ConvexClassifier):
         The products: each numeric column's square, every product of two columns, or those listed,
         by name or position, such as `[("age", "age"), ("age", "dose")]`. "auto" chooses between
         the first two by validation; on a table too large for the full form it takes the diagonal.
-
-    The other parameters, and the attributes, are those of `LinearClassifier`.
+    alpha, solver, keep, multiclass, tol, max_iter, max_features, class_weight
+        As in `LinearClassifier`, like the other parameters and the attributes.
     """
 
     def __init__(
