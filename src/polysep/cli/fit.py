@@ -1,6 +1,7 @@
 """`polysep fit`."""
 
 from collections import Counter
+from contextlib import nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -8,6 +9,7 @@ import typer
 
 from polysep.cli import parameters
 from polysep.cli.arguments import ColumnOptions, FileOptions, check_output, with_option_groups
+from polysep.cli.cluster import Scheduler, cluster, shards
 from polysep.cli.parameters import ListParameters, ModelKind
 from polysep.cli.progress import progress
 
@@ -25,7 +27,8 @@ def fit(
         list[str] | None,
         typer.Argument(
             metavar="DATA",
-            help="A table; - for standard input; or example:digits, iris, wine or breast_cancer.",
+            help="A table, or a folder or glob of its parts; - for standard input; or "
+            "example:digits, iris, wine or breast_cancer.",
         ),
     ] = None,
     output: Annotated[
@@ -33,6 +36,7 @@ def fit(
     ] = None,
     model: ModelKind = "maxmin",
     list_parameters: ListParameters = False,
+    scheduler: Scheduler = None,
     *,
     columns: ColumnOptions,
     file: FileOptions,
@@ -45,17 +49,24 @@ def fit(
         if values:  # a mistyped option may have taken the table for its value
             parameters.configured(model, values)
         raise ValueError("fit takes one table and one output: polysep fit DATA -o model.json")
-    check_output(output, *paths)
+    files = shards(paths[0], scheduler)
+    check_output(output, *paths, *files)
     with progress("loading (the first run compiles for a few seconds)") as show:
         from polysep.cli.lesson import read_lesson
 
         estimator = parameters.configured(model, values)
         show(f"reading {paths[0]}")
-        lesson = read_lesson(paths[0], columns, file)
-        parameters.match_classes(estimator, lesson.labels)
-        show("training")
-        fitted = lesson.learn(estimator)
-        fitted.save(output)
+        with cluster(scheduler) if files else nullcontext():
+            if files:
+                from polysep.cli.shards import read_shards
+
+                lesson = read_shards(files, columns, file)
+            else:
+                lesson = read_lesson(paths[0], columns, file)
+            parameters.match_classes(estimator, lesson.labels)
+            show("training")
+            fitted = lesson.learn(estimator)
+            fitted.save(output)
     for heading, text in {**_report(fitted, lesson, columns), "Written": str(output)}.items():
         if text:
             print(f"{heading:10}{text}")

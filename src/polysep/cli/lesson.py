@@ -29,7 +29,7 @@ _IDENTIFIER = re.compile(r"(?i)x0|unnamed.*|index|(.*[ _.])?id|(?-i:.*[a-z]I[dD]
 class Lesson:
     """What `fit` takes, and what the model must remember of the file."""
 
-    X: Any  # a Polars frame, or a sparse matrix
+    X: Any  # a Polars frame, a sparse matrix, or a Dask frame with Dask arrays beside it
     y: np.ndarray
     weights: np.ndarray | None
     groups: np.ndarray | None
@@ -52,7 +52,7 @@ class Lesson:
         if not isinstance(column, Categorical):
             return replace(column, name=name)
         groups = {group[0]: group for group in self.spellings[name]}
-        return replace(column, levels=tuple(groups[level[0]] for level in column.levels))
+        return replace(column, levels=tuple(groups.get(level[0], level) for level in column.levels))
 
 
 def read_lesson(data: str, columns: ColumnOptions, file: FileOptions) -> Lesson:

@@ -1,7 +1,10 @@
 """`polysep predict`."""
 
 import sys
+from collections import deque
+from collections.abc import Callable, Iterator
 from contextlib import nullcontext
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -14,6 +17,8 @@ from polysep.cli.arguments import (
     check_output,
     with_option_groups,
 )
+from polysep.cli.cluster import Scheduler, cluster, heard, shards, told
+from polysep.cli.progress import progress
 from polysep.cli.startup import quick_imports
 
 if TYPE_CHECKING:
@@ -37,42 +42,68 @@ def predict(
     output: Annotated[
         Path | None, typer.Option("--output", "-o", help="The CSV file. Default: print it.")
     ] = None,
+    scheduler: Scheduler = None,
     *,
     file: FileOptions,
 ) -> None:
-    """Write a CSV with a `prediction` for each row of a table."""
+    """Write a CSV with a `prediction` for each row of a table, a folder or a glob."""
     with quick_imports():
-        import polars as pl
-
-        from polysep.cli.manner import label_texts
-        from polysep.cli.reading import reading
+        from polysep.cli import reading  # noqa: F401 (for `_pieces`, while imports are quick)
         from polysep.model import load
         from polysep.model.atomic import replacing
-        from polysep.tables.spellings import Names
 
+    files = shards(data, scheduler)
     if output == Path("-"):
         output = None
     if output:
-        check_output(output, model_file, data)
+        check_output(output, model_file, data, *files)
         if output.suffix.lower() in _NOT_CSV:
             raise ValueError(f"predict writes CSV, which {output} would belie: end it in .csv.")
-    model = load(model_file)
-    labels = pl.Series(label_texts(model))
-    names = ["prediction", *(f"probability_{label}" for label in labels if proba)]
-    with (
-        replacing(output) if output else nullcontext(sys.stdout.buffer) as stream,
-        reading(model, data, file) as reader,
-    ):
-        kept = Names(reader.source.names).require_all(keep or [], "--keep")
-        titles = [f"input_{name}" if name in names else name for name in kept] + names
-        header = _csv([pl.Series([title]) for title in titles])
-        for rows, X in reader:  # a fault in the first batch leaves nothing on standard output
-            stream.write(
-                header + _csv(reader.source.columns(rows, kept) + _answers(model, X, labels, proba))
-            )
+    pieces = partial(_pieces, load(model_file), file, proba, keep or [])
+    with replacing(output) if output else nullcontext(sys.stdout.buffer) as stream:
+        parts = _on_cluster(pieces, files, scheduler) if files else pieces(data)
+        header = next(parts)
+        for lines in parts:  # a fault in the first batch leaves nothing on standard output
+            stream.write(header + lines)
             header = b""
         stream.write(header)
         stream.flush()
+
+
+def _pieces(
+    model: "Model", file: FileOptions, proba: bool, keep: list[str], data: str
+) -> Iterator[bytes]:
+    """The CSV for one file: its header, and then the lines of each batch."""
+    import polars as pl
+
+    from polysep.cli.manner import label_texts
+    from polysep.cli.reading import reading
+    from polysep.tables.spellings import Names
+
+    labels = pl.Series(label_texts(model))
+    names = ["prediction", *(f"probability_{label}" for label in labels if proba)]
+    with reading(model, data, file) as reader:
+        kept = Names(reader.source.names).require_all(keep, "--keep")
+        titles = [f"input_{name}" if name in names else name for name in kept] + names
+        yield _csv([pl.Series([title]) for title in titles])
+        for rows, X in reader:
+            yield _csv(reader.source.columns(rows, kept) + _answers(model, X, labels, proba))
+
+
+def _on_cluster(
+    pieces: Callable[[str], Iterator[bytes]], files: list[str], scheduler: str | None
+) -> Iterator[bytes]:
+    """The pieces of each file in turn, under the first one's header. Few files are ever ahead."""
+    task = partial(heard, lambda name: list(pieces(name)))
+    with progress("starting workers") as show, cluster(scheduler) as client:
+        ahead = 2 * max(1, sum(client.nthreads().values()))
+        futures = deque(client.submit(task, name, pure=False) for name in files[:ahead])
+        for index in range(len(files)):
+            show(f"file {index + 1:,} of {len(files):,}")
+            futures.extend(
+                client.submit(task, name, pure=False) for name in files[index + ahead :][:1]
+            )
+            yield from told(futures.popleft().result())[bool(index) :]
 
 
 def _answers(model: "Model", X: Any, labels: "pl.Series", proba: bool) -> list["pl.Series"]:

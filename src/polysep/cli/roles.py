@@ -100,4 +100,4 @@ def groups_of(
         raise ValueError(f"line {line} needs a group in column {shown(name)}.")
     numbers = cells.cast(pl.Int64, strict=False)  # in the order that Python would give them
     keys = unified(cells, grouped(cells, tidied)) if numbers.has_nulls() else numbers
-    return keys.rank("dense").to_numpy()
+    return keys.to_numpy()

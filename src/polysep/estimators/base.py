@@ -14,7 +14,8 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from polysep.estimators.inputs import labelled, thread_count
 from polysep.model import Categorical, Ignored, Model
 from polysep.model.kernels import Floats
-from polysep.model.table import Table, as_table
+from polysep.model.lazy import is_dask, outline
+from polysep.model.table import as_table
 from polysep.training.columns import MANY_NUMERALS, UNIQUE
 from polysep.training.coverage import with_coverage
 from polysep.training.crew import Crew, serial_blas
@@ -60,7 +61,7 @@ class BoundaryClassifier(ClassifierMixin, BaseEstimator, ABC):
 
         Parameters
         ----------
-        X : array, sparse matrix or data frame
+        X : array, sparse matrix or data frame, in memory or on Dask
         y : the class of each row
         sample_weight : a weight per row; a row of weight zero is as good as absent
         groups : a label per row; rows of one group never straddle a validation split
@@ -69,8 +70,15 @@ class BoundaryClassifier(ClassifierMixin, BaseEstimator, ABC):
         crew = Crew(thread_count(self.n_jobs), self.time_limit, self.verbose)
         # A stream of its own: the table may have been drawn from the same seed.
         rng = np.random.default_rng(self._seed()).spawn(1)[0]
-        table = as_table(X)
-        data = prepare(*labelled(table, y, sample_weight, groups, self.class_weight), rng)
+        table = as_table(outline(X) if is_dask(X) else X)
+        beside = y, sample_weight, groups, self.class_weight
+        if is_dask(X):
+            from polysep.estimators.partitioned import partitioned
+
+            crew.note(f"reading {X.npartitions:,} partitions")
+            data = prepare(*partitioned(X, *beside), rng)
+        else:
+            data = prepare(*labelled(table, *beside), rng)
         _warn_of_identifiers(data)
         train = partial(self._train, crew=crew, rng=rng)
         with serial_blas():
@@ -98,10 +106,13 @@ class BoundaryClassifier(ClassifierMixin, BaseEstimator, ABC):
         table = self._matching(X)
         return self.model_.decision_function(table)
 
-    def _matching(self, X: Any) -> Table:
+    def _matching(self, X: Any) -> Any:
         """The table, if its columns are those of `fit`. Only a mismatch pays for scikit-learn."""
         if not hasattr(self, "model_"):
             check_is_fitted(self)
+        if is_dask(X):
+            self._matching(outline(X))
+            return X
         table, encoding = as_table(X), self.model_.encoding
         if (
             table.named != encoding.named

@@ -21,25 +21,28 @@ def labelled(
 ) -> tuple[Labelled, NDArray[Any], Floats]:
     """The table with its labels as codes; the classes that have weight; and their weights."""
     n_rows = table.shape[0]
-    for count, what in zip(table.shape, ("sample", "feature"), strict=True):
-        if not count:
-            raise ValueError(
-                f"Found a table with 0 {what}(s) (shape={table.shape}) while a minimum of 1 is "
-                "required."
-            )
-    check_width(table.shape[1])
-    if y is None:
-        raise ValueError("fit requires y to be passed, but the target y is None.")
-    classes, labels = _coded(y, n_rows, "target")
-    weights = _weights(sample_weight, n_rows)
-    factors = _class_factors(class_weight, classes, np.bincount(labels, weights))
+    check_shape(table.shape, y)
+    classes, labels = coded(y, n_rows, "target")
+    weights = checked_weights(sample_weight, n_rows)
+    factors = class_factors(class_weight, classes, np.bincount(labels, weights))
     if not (present := factors > 0).all():
         weights = weights * present[labels]
         labels = np.maximum(np.cumsum(present) - 1, 0)[labels]
     check_classes(classes[present])
-    codes = None if groups is None else _coded(groups, n_rows, "groups")[1]
+    codes = None if groups is None else coded(groups, n_rows, "groups")[1]
     source = Labelled(table, labels.astype(np.int16), weights, codes)
     return source, classes[present], factors[present]
+
+
+def check_shape(shape: tuple[int, int], y: Any) -> None:
+    for count, what in zip(shape, ("sample", "feature"), strict=True):
+        if not count:
+            raise ValueError(
+                f"Found a table with 0 {what}(s) (shape={shape}) while a minimum of 1 is required."
+            )
+    check_width(shape[1])
+    if y is None:
+        raise ValueError("fit requires y to be passed, but the target y is None.")
 
 
 def check_classes(classes: NDArray[Any]) -> None:
@@ -62,7 +65,7 @@ def check_classes(classes: NDArray[Any]) -> None:
         )
 
 
-def _coded(values: Any, n_rows: int, name: str) -> tuple[NDArray[Any], Indices]:
+def coded(values: Any, n_rows: int, name: str) -> tuple[NDArray[Any], Indices]:
     """The distinct values of a column in order, and each row's position among them."""
     array = np.asarray(values)
     if array.dtype.kind == "U" and not isinstance(values, np.ndarray):
@@ -87,7 +90,7 @@ def _coded(values: Any, n_rows: int, name: str) -> tuple[NDArray[Any], Indices]:
     return np.array(list(position)), codes
 
 
-def _weights(sample_weight: Any, n_rows: int) -> Floats:
+def checked_weights(sample_weight: Any, n_rows: int) -> Floats:
     weights = np.asarray(1.0 if sample_weight is None else sample_weight, np.float64)
     if weights.shape not in ((), (n_rows,)):
         raise ValueError(f"sample_weight has shape {weights.shape}, but there are {n_rows} rows.")
@@ -96,7 +99,7 @@ def _weights(sample_weight: Any, n_rows: int) -> Floats:
     return np.broadcast_to(weights, n_rows)
 
 
-def _class_factors(class_weight: Any, classes: NDArray[Any], totals: NDArray[Any]) -> Floats:
+def class_factors(class_weight: Any, classes: NDArray[Any], totals: NDArray[Any]) -> Floats:
     """The factor on each class's rows; 0 for a class without weight."""
     present = totals > 0
     if class_weight is None:
@@ -109,7 +112,7 @@ def _class_factors(class_weight: Any, classes: NDArray[Any], totals: NDArray[Any
     # A fold of a cross-validation may lack a class, so only a likely misspelling is refused.
     if set(known) - set(class_weight) and (strangers := set(class_weight) - set(known)):
         raise ValueError(f"class_weight names {strangers.pop()!r}, which is not a class.")
-    return present * _weights([class_weight.get(label, 1) for label in known], len(known))
+    return present * checked_weights([class_weight.get(label, 1) for label in known], len(known))
 
 
 def thread_count(n_jobs: int | None) -> int:

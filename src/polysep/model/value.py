@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from polysep.model import kernels
 from polysep.model.encoding import Encoding, Feature
 from polysep.model.kernels import Floats, Indices
+from polysep.model.lazy import lazy_on_dask
 from polysep.model.records import Coverage, Stage
 from polysep.model.surfaces import Rule, Sign, Surfaces, Vote, frozen
 from polysep.model.table import as_table
@@ -24,7 +25,8 @@ _NO_SCORES, _NO_LABELS = np.empty((0, 0)), np.empty(0, np.intp)
 class Model:
     """A fitted classifier, frozen. It takes the same kinds of table as `fit`.
 
-    A frame's columns are matched by name, and an array's by position.
+    A frame's columns are matched by name, and an array's by position. The answer for a Dask
+    table is a Dask array, not yet computed.
     """
 
     encoding: Encoding
@@ -59,10 +61,12 @@ class Model:
         """The number of faces in all; a quadric counts as one."""
         return len(self.surfaces.offsets)
 
+    @lazy_on_dask
     def predict(self, X: Any) -> NDArray[Any]:
         """The class of each row."""
         return self.classes[self.class_indices(X)]
 
+    @lazy_on_dask
     def class_indices(self, X: Any) -> Indices:
         """The position in `classes` of each row's class."""
         table = as_table(X)
@@ -71,6 +75,7 @@ class Model:
             self._run(self.encoding.raw(block), _NO_SCORES, labels[rows])
         return labels
 
+    @lazy_on_dask
     def class_scores(self, X: Any) -> Floats:
         """The rule's score of each class, (rows, classes)."""
         table = as_table(X)
@@ -99,11 +104,13 @@ class Model:
         kernels.predict(rows, as_given, *self._arguments[1:], scores, _NO_LABELS)
         return scores
 
+    @lazy_on_dask
     def decision_function(self, X: Any) -> Floats:
         """`class_scores`; with two classes one number per row, positive for `classes[1]`."""
         scores = self.class_scores(X)
         return scores[:, 1] - scores[:, 0] if len(self.classes) == 2 else scores
 
+    @lazy_on_dask
     def predict_proba(self, X: Any) -> Floats:
         """The probability of each class, (rows, classes): a softmax of the scores."""
         return softmax(self.class_scores(X), self.temperature)

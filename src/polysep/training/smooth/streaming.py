@@ -30,7 +30,7 @@ WORTHWHILE = 0.01  # the share of the Brier score that a step must gain
 CHANCE_MISSES = 5  # held-out rows, added to a Brier score before it is compared as a ratio
 # A step is taken only if a recent gain would pay for it: halving the Brier score is worth about
 # this many multiplications for each row of the table, counting no table as smaller than FEW_ROWS.
-WORK_PER_ROW, FEW_ROWS = 3e4, 4e6
+WORK_PER_ROW, FEW_ROWS = 5e4, 2.5e6
 # Below this Brier score the boundary is sharp, and the weights have far to go: the rate rises.
 SHARP, BOLDEST = 0.1, 6
 PRUNING_BUDGET = 0.002  # as a share of the Brier score

@@ -1,0 +1,100 @@
+"""`fit` and `predict` on a folder or a glob, against the same rows in one file."""
+
+import sys
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+import pytest
+from distributed import LocalCluster
+
+from polysep import load
+from tests.command import run, sample_rows
+
+LINEAR = ("--model", "linear", "--n-jobs", "1")
+
+
+@pytest.fixture(scope="module")
+def scheduler():
+    with LocalCluster(
+        n_workers=1, threads_per_worker=1, host="127.0.0.1", dashboard_address=None
+    ) as cluster:
+        yield "--scheduler", cluster.scheduler_address
+
+
+@pytest.fixture(autouse=True)
+def _in_an_empty_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Path("parts").mkdir()
+
+
+def write(name, header, rows):
+    Path(name).write_text("".join(",".join(row) + "\n" for row in [header, *rows]), "utf-8")
+
+
+def uneven_parts():
+    """One file is empty, one has a single class, one lacks a column's cells, and one shouts."""
+    header, *rows = sample_rows(120)
+    rows = sorted(rows, key=lambda row: row[-1])
+    rows[:10] = [["", "", *row[2:]] for row in rows[:10]]
+    rows[-20:] = [[row[0].upper(), *row[1:]] for row in rows[-20:]]
+    write("whole.csv", header, rows)
+    for number, (first, last) in {1: (0, 10), 2: (10, 100), 3: (0, 0), 10: (100, 120)}.items():
+        write(f"parts/part.{number}.csv", header, rows[first:last])
+    Path("parts/_SUCCESS").touch()
+
+
+@pytest.mark.parametrize("roles", [(), ("--group", "rate")])
+def test_a_folder_gives_the_model_and_the_answers_of_one_file(scheduler, roles):
+    uneven_parts()
+    report = run("fit", "parts", "-o", "parts.json", *LINEAR, *roles, *scheduler)
+    assert "120 rows" in report.out, report.error
+    run("fit", "whole.csv", "-o", "whole.json", *LINEAR, *roles)
+    ours, theirs = load("parts.json"), load("whole.json")
+    assert ours.source == theirs.source
+    spellings = [[*map(set, m.encoding.columns[0].levels)] for m in (ours, theirs)]
+    assert spellings[0] == spellings[1]
+    assert ours.encoding.features[4:] == tuple(map(pytest.approx, theirs.encoding.features[4:]))
+    if not roles:  # groups fall into other folds
+        np.testing.assert_allclose(ours.surfaces.weights, theirs.surfaces.weights)
+    words = "--proba", "--keep", "rate"
+    found = run("predict", "parts.json", "parts/*.csv", *words, *scheduler).rows()
+    assert found == run("predict", "parts.json", "whole.csv", *words).rows()
+
+
+def test_parquet_files_get_a_local_cluster_and_their_weights_count():
+    for label, weight in (0, 1.0), (1, 5.0):
+        frame = pl.DataFrame({"x": [0.0, 1, 2, 3] * 5, "weight": weight, "label": label})
+        frame.write_parquet(f"parts/{label}.parquet")
+    assert not run("fit", "parts", "-o", "model.json", "--weight", "weight", *LINEAR).error
+    assert load("model.json").predict([[0], [3]]).tolist() == [1, 1]
+
+
+@pytest.mark.parametrize(
+    ("second", "message"),
+    [
+        ("x,label\nred,a\nblue,b\n", "differ in the kind of column 'x'"),
+        ("z,label\n1,a\n2,b\n", "differ in their columns"),
+        ("x,label\n1,a\n2,\n", "b.csv: the target 'label' has 1 gap(s), the first on line 3"),
+    ],
+)
+def test_files_that_do_not_agree_are_named(scheduler, second, message):
+    Path("parts/a.csv").write_text("x,label\n1,a\n2,b\n")
+    Path("parts/b.csv").write_text(second)
+    error = run("fit", "parts", "-o", "model.json", *scheduler).error
+    assert message in error
+    assert "b.csv" in error
+
+
+def test_a_warning_on_a_worker_reaches_the_user(scheduler):
+    Path("parts/a.csv").write_text("x,label\n1,a\n2,b\n3,\n")
+    words = "fit", "parts", "-o", "model.json", "--drop-unlabelled"
+    assert "without a label" in run(*words, *LINEAR, *scheduler).warnings
+
+
+def test_what_cannot_work_is_refused_before_a_cluster_starts(monkeypatch):
+    monkeypatch.setitem(sys.modules, "distributed", None)
+    assert "holds no file" in run("fit", "parts/*.csv", "-o", "model.json").error
+    uneven_parts()
+    assert "would be lost" in run("fit", "parts", "-o", "parts/part.1.csv").error
+    assert "polysep[dask]" in run("fit", "parts", "-o", "model.json").error
