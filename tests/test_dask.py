@@ -119,6 +119,13 @@ def test_answers_are_lazy_and_those_of_memory(method, fitted, task):
         np.testing.assert_array_equal(answer.compute(), getattr(estimator, method)(whole))
 
 
+def test_a_score_is_summed_over_the_partitions():
+    frame, lazy = awkward(300)
+    estimator, columns, weights = fit(LinearClassifier(), frame), ["size", "code"], np.arange(300)
+    wanted = estimator.score(frame[columns], frame["label"], weights)
+    assert estimator.score(lazy[columns], lazy["label"], weights) == pytest.approx(wanted)
+
+
 def test_labels_and_weights_are_matched_to_rows_however_they_are_cut():
     rng = np.random.default_rng(0)
     X, y = rng.normal(size=(90, 2)), rng.integers(4, size=90)

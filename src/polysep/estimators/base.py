@@ -106,6 +106,15 @@ class BoundaryClassifier(ClassifierMixin, BaseEstimator, ABC):
         table = self._matching(X)
         return self.model_.decision_function(table)
 
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """The weighted share of rows that `predict` gets right."""
+        if not is_dask(X):
+            return super().score(X, y, sample_weight)
+        from polysep.estimators.partitioned import accuracy
+
+        self._matching(X)
+        return accuracy(self.model_, X, y, sample_weight)
+
     def _matching(self, X: Any) -> Any:
         """The table, if its columns are those of `fit`. Only a mismatch pays for scikit-learn."""
         if not hasattr(self, "model_"):

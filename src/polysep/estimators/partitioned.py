@@ -17,6 +17,7 @@ from polysep.estimators.inputs import (
     class_factors,
     coded,
 )
+from polysep.model import Model
 from polysep.model.kernels import Floats
 from polysep.model.lazy import is_dask, is_frame, outline, pieces_of
 from polysep.model.table import as_table
@@ -53,6 +54,20 @@ def partitioned(
     ]
     source = Partitions(parts, np.array([counts[label] for label in codes]), n_columns)
     return source, classes, factors[factors > 0]
+
+
+def accuracy(model: Model, X: Any, y: Any, sample_weight: Any) -> float:
+    """The weighted share of a Dask table's rows that the model gets right."""
+
+    def tally(table: Any, labels: Any, weights: Any) -> tuple[float, float]:
+        classes, places = coded(labels, table.shape[0], "target")
+        weights = checked_weights(weights, len(places))
+        return weights @ (model.predict(table) == classes[places]), weights.sum()
+
+    tables = pieces_of(X)
+    beside = _beside(X, tables, y, "target"), _beside(X, tables, sample_weight, "sample_weight")
+    right, whole = np.sum(compute(*map(delayed(tally), tables, *beside)), axis=0)
+    return float(right / whole)
 
 
 def _beside(X: Any, tables: Sequence[Delayed], values: Any, name: str) -> Sequence[Any]:

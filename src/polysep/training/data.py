@@ -12,7 +12,6 @@ from numpy.typing import NDArray
 
 from polysep.model import Encoding, Ignored
 from polysep.model.kernels import Floats, Indices
-from polysep.model.table import BLOCK_CELLS
 from polysep.training.columns import Extent, draft_encoding, fit_encoding
 from polysep.training.rows import Rows
 from polysep.training.sources import Deck, Labelled, Result, Source, Split
@@ -21,7 +20,7 @@ SAMPLE_ROWS, SAMPLE_CELLS = 100_000, 2**25  # the most that is ever dense in mem
 HELD_PARTS = 12  # of a large table one row, or one group, in so many is held out of the deck...
 JUDGES = 0.4  # ...but no more rows judge than this share of a sample's
 SCARCE = 20  # a class with fewer rows than this in the sample is never held out
-DEALT_ROWS = 2**15  # in a block of the deck, whose encoding then stays within the cache
+DEALT_ROWS, DEALT_PARTS = 2**15, 8  # a block has so many rows, or this part of a sample's cells
 
 
 @dataclass(frozen=True)
@@ -60,7 +59,7 @@ class Data:
         if not shares.any():
             return None
         size, split = (
-            max(1, min(DEALT_ROWS, BLOCK_CELLS // width)),
+            min(DEALT_ROWS, _sample_size(DEALT_PARTS * width) or 1),
             Split(self.seed, shares, groups),
         )
         deck = self.source.deal(split, size, self._encoded(_same), self._encoded(convert))

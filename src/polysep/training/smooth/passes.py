@@ -17,7 +17,7 @@ from polysep.training.crew import Crew
 from polysep.training.data import SAMPLE_CELLS
 from polysep.training.rows import Rows
 from polysep.training.smooth import kernels
-from polysep.training.smooth.descent import ROUND_WORK, Lesson, at_rest, schedule
+from polysep.training.smooth.descent import FEWEST_STEPS, ROUND_WORK, Lesson, at_rest, schedule
 from polysep.training.smooth.ground import WILDEST, Ground
 from polysep.training.smooth.kernels import Moments, Planes
 from polysep.training.smooth.metrics import Metric, tameness
@@ -25,7 +25,7 @@ from polysep.training.smooth.planes import padded
 from polysep.training.smooth.simd import LANES
 from polysep.training.sources import Deck
 
-TILES = 16  # to a minibatch
+TILES = 16  # to a minibatch, unless that would leave too few steps or outgrow a block
 # A deck within both limits is gathered into one block, whose settled rows can then be passed over.
 GATHERED_ROWS, GATHERED_CELLS = 2**19, 2 * SAMPLE_CELLS
 MOST_PASSES = 2  # in one descent; a longer one stays longer with each block, as encoding is dear
@@ -67,20 +67,21 @@ class Passes:
 
     def descend(self, planes: Planes, draws: float, boldness: float) -> Planes:
         """The planes after `draws` rows of minibatch Adam, at `boldness` times the usual rate."""
-        plan = schedule(ceil(draws / (TILES * LANES)), self.sample) * (boldness, 1)
+        tiles = int(np.clip(min(draws / FEWEST_STEPS, self.deck.block_rows) / LANES, 2, TILES))
+        plan = schedule(ceil(draws / (tiles * LANES)), self.sample) * (boldness, 1)
         state, work = (deepcopy(planes), at_rest(planes)), draws * planes.weights.size
         if lesson := self.gathered:
             feed = lesson.feed(self.rng)
             for run in np.array_split(plan, ceil(work / ROUND_WORK)):
                 self.crew.check()
-                kernels.descend(*state, feed, run, TILES, lesson.sparsity)
+                kernels.descend(*state, feed, run, tiles, lesson.sparsity)
             return state[0]
         n_visits = min(ceil(draws / self.deck.block_rows), MOST_PASSES * self.deck.n_blocks)
         work += n_visits * self.deck.block_rows * ENCODING * planes.weights.shape[1]
         n_journeys = ceil(work / JOURNEY_WORK)
         visits = [
-            (partial(_visit, self.teach, run, int(self.rng.integers(2**62))), next(self.order))
-            for run in np.array_split(plan, max(n_visits, n_journeys))
+            (partial(_visit, self.teach, run, tiles, int(self.rng.integers(2**62))), next(self.order))
+            for run in np.array_split(plan, min(len(plan), max(n_visits, n_journeys)))
         ]
         for journey in np.array_split(range(len(visits)), n_journeys):
             self.crew.check()
@@ -97,7 +98,7 @@ def _appended(blocks: list[Rows], block: Rows) -> list[Rows]:
 
 
 def _visit(
-    teach: Callable[[Rows], Lesson], plan: Floats, seed: int, state: State, rows: Rows
+    teach: Callable[[Rows], Lesson], plan: Floats, tiles: int, seed: int, state: State, rows: Rows
 ) -> State:
     """Some steps on one block. The state that came is left as it was, in case they are redone."""
     if not len(rows):
@@ -106,5 +107,5 @@ def _visit(
     state, lesson = deepcopy(state), teach(rows)
     lesson = replace(lesson, X=np.require(lesson.X, None, "W"), labels=lesson.labels.copy())
     feed = lesson.feed(np.random.default_rng(seed))
-    kernels.descend(*state, feed, plan.copy(), TILES, lesson.sparsity)
+    kernels.descend(*state, feed, plan.copy(), tiles, lesson.sparsity)
     return state

@@ -21,12 +21,14 @@ from polysep.training.smooth.ground import Ground
 from polysep.training.smooth.kernels import Planes
 from polysep.training.smooth.passes import Passes, mapped
 from polysep.training.smooth.planes import Shape, as_surfaces, blank, grown
-from polysep.training.smooth.trials import SIZE_PRICE, Recipe, Step
+from polysep.training.smooth.trials import Recipe, Step
 from polysep.training.sources import Deck
 
 OPENING_EFFORTS = (1, 2, 4)  # on the ladder of shapes that the sample was scouted with
 LARGER, LONGER = 1.5, 3  # the factors on the effort of a doubling, and of a step that only trains
-WORTHWHILE = 0.01  # the share of the Brier score that a step must gain
+# The shares of the Brier score that a step must gain, and that a doubling costs. So many rows
+# judge that both can be smaller than on a sample.
+WORTHWHILE, SIZE_PRICE = 0.004, 0.002
 CHANCE_MISSES = 5  # held-out rows, added to a Brier score before it is compared as a ratio
 # A step is taken only if a recent gain would pay for it: halving the Brier score is worth about
 # this many multiplications for each row of the table, counting no table as smaller than FEW_ROWS.
