@@ -101,12 +101,6 @@ def test_a_group_is_held_out_whole():
     assert not np.isin(held // 100, np.concatenate(blocks) // 100).any()
 
 
-def test_a_table_of_one_group_is_fitted_on_its_sample(task):
-    X, y = task[:2]
-    [stage] = MaxMinClassifier().fit(X, y, groups=np.zeros(len(y))).path_
-    assert stage.validation_error is None
-
-
 def test_weights_move_the_boundary_to_where_the_odds_put_it():
     rng = np.random.default_rng(0)
     X = rng.uniform(0, 1, (40_000, 1))

@@ -80,7 +80,10 @@ class Passes:
         work += n_visits * self.deck.block_rows * ENCODING * planes.weights.shape[1]
         n_journeys = ceil(work / JOURNEY_WORK)
         visits = [
-            (partial(_visit, self.teach, run, tiles, int(self.rng.integers(2**62))), next(self.order))
+            (
+                partial(_visit, self.teach, run, tiles, int(self.rng.integers(2**62))),
+                next(self.order),
+            )
             for run in np.array_split(plan, min(len(plan), max(n_visits, n_journeys)))
         ]
         for journey in np.array_split(range(len(visits)), n_journeys):
