@@ -284,3 +284,31 @@ def test_a_saved_model_is_scored_on_a_test_file(model, table, monkeypatch):
     assert "no class 'odd'" in outcome.warnings
     assert re.search(r"(?s)Accuracy.*Balanced.*Log loss.*Majority.*bad +good +odd", outcome.out)
     assert "no column 'label'" in run("evaluate", model, table(X.to_csv(index=False))).error
+
+
+def test_other_units_at_predict_are_questioned(table):
+    assert not fit(table("share,y\n" + "".join(f"{n}%,{n // 20}\n" for n in range(40)))).error
+    assert "same units" in run("predict", "model.json", table("share\n12\n35\n")).warnings
+    assert not run("predict", "model.json", table("share\n0.12\n0.35\n")).warnings
+
+
+def test_stray_rows_do_not_pass_for_classes(table):
+    rows = "red,a\nblue,b\n" * 15
+    assert (
+        "line 32 repeats the header" in fit(table(f"hue,y\n{rows}hue,y\n{rows}"), "--header").error
+    )
+    assert (
+        "'c' has only one row, on line 32"
+        in fit(table(f"hue,y\n{rows}red,c\n"), "--header").warnings
+    )
+
+
+def test_a_named_pandas_index_is_not_taken_for_the_target():
+    FRAME.set_index(pd.Index([f"k{i}" for i in range(40)], name="key")).to_parquet("t.parquet")
+    assert "'label' (the last column)" in fit("t.parquet").out
+
+
+def test_evaluate_says_what_it_lacks(model, table):
+    assert "name a table after it" in run("evaluate", model).error
+    lopsided = table("x,y\n" + "".join(f"{n},{n == 0}\n" for n in range(30)))
+    assert "rarer class" in run("evaluate", lopsided, *QUICK).error

@@ -144,7 +144,7 @@ SETTLED = {
     "totals": (CLEAN + "Total,,99,1.5,,good\n", "line 42.*totals.*--skip 42", {"skip": ["42"]}),
     "short row": (CLEAN + "Oslo,good\n", "line 42 has 2 cell.*--skip 42", {"skip": ["42-43"]}),
     "long row": (CLEAN + ",".join([*ROWS[1], "7"]), "line 42 has 7 cell", {"skip": ["42,50"]}),
-    "header again": (CLEAN + ",".join(ROWS[0]), "line 42 has 'joined'", {"skip": ["42"]}),
+    "header again": (CLEAN + ",".join(ROWS[0]), "line 42 repeats the header", {"skip": ["42"]}),
     "odd separator": (as_csv(ROWS, "~"), "--separator", {"separator": "~"}),
 }
 
@@ -166,6 +166,8 @@ def test_a_refusal_names_the_option_that_settles_it(name):
         (with_cell(9, "rate", "1,5"), "column 'rate'.*line 9 has '1,5'"),
         (with_cell(9, "joined", "2024-02-30"), "column 'joined'.*line 9 has '2024-02-30'"),
         ("d,y\n13/01/2024,a\n14/01/2024,b\n01/15/2024,a\n", "line 4 has '01/15/2024'"),
+        ("born,y\n25/03/55,a\n26/03/85,b\n", "'25/03/55' on line 2.*four digits"),
+        ("share,y\n12%,a\n15%,b\n12,a\n", "'12' on line 4, among percentages"),
         ("price,y\n$1,a\n$2,b\n$3,a\n€4,b\n", "line 5 has '€4'"),
         (CLEAN.replace(",bad\n", ',"bad\n', 1), "opens a quote"),
         (CLEAN.replace(",bad\n", ',"bad\n', 2), "opens a quote"),

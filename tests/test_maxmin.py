@@ -107,7 +107,9 @@ def test_time_may_run_out_at_any_point(limit, monkeypatch):
     assert clf.score(X, y) > 0.95
 
 
-def test_ctrl_c_stops_every_thread():
+def test_ctrl_c_stops_every_thread(request):
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)  # background jobs ignore it
+    request.addfinalizer(lambda: signal.signal(signal.SIGINT, before))
     running, stopped = threading.Barrier(2), [threading.Event(), threading.Event()]
 
     def task(index):

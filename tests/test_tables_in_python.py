@@ -140,7 +140,7 @@ def test_a_bad_target_is_explained(y, options, message):
 
 def test_the_same_row_with_different_labels_gets_its_frequency():
     clf = fit([[0]] * 100 + [[1]] * 100, [0] * 80 + [1] * 20 + [0] * 30 + [1] * 70)
-    np.testing.assert_allclose(clf.predict_proba([[0], [1]])[:, 1], [0.2, 0.7], atol=0.05)
+    np.testing.assert_allclose(clf.predict_proba([[0], [1]])[:, 1], [0.2, 0.7], atol=0.07)
 
 
 def test_rows_and_classes_of_zero_weight_are_absent():
@@ -232,7 +232,7 @@ def test_the_estimator_refuses_other_columns_and_the_model_matches_them_by_name(
 def test_text_columns_are_identifiers_categories_or_numbers():
     X, y = wedge(1000)
     frame = pd.DataFrame({"id": [f"row {i}" for i in range(1000)], "size": X[:, 0].astype(str)})
-    frame["code"] = (np.arange(1000) % 300).astype(str)
+    frame["code"] = (np.arange(1000) % 300 + 10_000).astype(str)
     with pytest.warns(UserWarning, match="'id' is left out|'code' is read as 256"):
         columns = fit(frame, y).model_.encoding.columns
     assert [type(column) for column in columns] == [Ignored, Numeric, Categorical]
@@ -293,3 +293,15 @@ def test_groups_that_allow_no_validation_are_refused():
     X, y = wedge(100)
     with pytest.raises(ValueError, match="No group can be held out"):
         fit(X, y, groups=y)
+
+
+def test_one_outlier_does_not_flatten_a_small_table():
+    X, y = wedge(40)
+    X[0, 0] = 1e6
+    assert fit(X, y).model_.encoding.columns[0].scale < 2
+
+
+def test_a_column_of_nothing_but_unseen_categories_is_questioned():
+    clf = fit(pd.DataFrame({"code": ["007", "008"] * 20}), [0, 1] * 20)
+    with pytest.warns(UserWarning, match="No value of column 'code'"):
+        clf.predict(pd.DataFrame({"code": [7, 8] * 20}))

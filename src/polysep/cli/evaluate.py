@@ -36,6 +36,8 @@ def evaluate(
 ) -> None:
     """Cross-validate on a table, or test a saved model on one. Takes the options of `fit`."""
     paths, values = parameters.split(words)
+    if len(paths) == 1 and paths[0].endswith(".json"):
+        raise ValueError("To test a saved model, name a table after it: evaluate MODEL DATA.")
     if len(paths) == 1:
         scores = _cross_validated(
             paths[0], parameters.configured(model, values), folds, columns, file
@@ -72,6 +74,10 @@ def _cross_validated(
         scores = Scores(lesson.roles.target, labels, len(splits))
         for number, (train, test) in enumerate(splits, 1):
             show(f"fold {number} of {len(splits)}")
+            if len(np.unique(truth[train])) < 2:
+                raise ValueError(
+                    f"Fold {number} holds out all of the rarer class: it needs more rows."
+                )
             model = lesson.learn(estimator, train)
             weights = None if lesson.weights is None else lesson.weights[test]
             places = np.searchsorted(classes, model.classes)

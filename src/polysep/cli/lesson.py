@@ -22,7 +22,7 @@ from polysep.tables.spellings import Names, grouped, unified
 
 Spellings = dict[str, list[tuple[str, ...]]]
 MANY_ROWS = 20  # from here on, a new value in every row is no accident
-_IDENTIFIER = re.compile(r"(?i)x0|unnamed.*|index|(.*[ _.])?id|(?-i:.*[a-z]I[dD])")
+_IDENTIFIER = re.compile(r"(?i)x0|unnamed.*|index|row|no\.?|#|(.*[ _.])?id ?#?|(?-i:.*[a-z]I[dD])")
 
 
 @dataclass(frozen=True)
@@ -79,6 +79,7 @@ def read_lesson(data: str, columns: ColumnOptions, file: FileOptions) -> Lesson:
                 f"the last column, {shown(roles.target)}, has {len(labels):,} values in "
                 f"{len(y):,} rows, which is no set of classes: name the --target."
             )
+        _check_stray_rows(y, labels, roles.target, rows.lines)
         base, spellings = None, Spellings()
         if source.format == "libsvm":
             X, base = _indexed(rows.sparse, file.index_base)
@@ -101,6 +102,17 @@ def read_lesson(data: str, columns: ColumnOptions, file: FileOptions) -> Lesson:
         index_base=base,
     )
     return Lesson(X, y, weights, groups, roles, labels, spellings, manner)
+
+
+def _check_stray_rows(y: np.ndarray, labels: Mapping[Any, str], target: str, lines: Any) -> None:
+    """A header that comes again, or a row of totals, would pass for a class."""
+    classes, first, counts = np.unique(y, return_index=True, return_counts=True)
+    for label, line, count in zip(classes.tolist(), lines[first], counts, strict=True):
+        if labels[label] == target and count * MANY_ROWS < len(y):
+            raise ValueError(f"line {line} repeats the header: pass --skip {line}.")
+    if len(y) >= MANY_ROWS and len(lone := np.flatnonzero(counts == 1)):
+        label, line = labels[classes.tolist()[lone[0]]], lines[first[lone[0]]]
+        warn(f"The class {shown(label)} has only one row, on line {line}: see --skip.")
 
 
 def _forced_kinds(source: Source, choices: list[str]) -> dict[str, Kind]:

@@ -79,7 +79,7 @@ class BoundaryClassifier(ClassifierMixin, BaseEstimator, ABC):
             data = prepare(*partitioned(X, *beside), rng)
         else:
             data = prepare(*labelled(table, *beside), rng)
-        _warn_of_identifiers(data)
+        _warn_of_doubtful_columns(data)
         train = partial(self._train, crew=crew, rng=rng)
         with serial_blas():
             data = best_columns(train, data, self.max_features, crew, rng)
@@ -150,7 +150,7 @@ def count_or_none(value: Any) -> bool:
     return value is None or (isinstance(value, numbers.Integral) and int(value) > 0)
 
 
-def _warn_of_identifiers(data: Data) -> None:
+def _warn_of_doubtful_columns(data: Data) -> None:
     for column in data.encoding.columns:
         if isinstance(column, Ignored) and column.reason == UNIQUE:
             warnings.warn(f"Column {column.name!r} is left out: {UNIQUE}.", stacklevel=3)

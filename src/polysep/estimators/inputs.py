@@ -104,7 +104,7 @@ def class_factors(class_weight: Any, classes: NDArray[Any], totals: NDArray[Any]
     present = totals > 0
     if class_weight is None:
         return present * 1.0
-    if class_weight == "balanced":
+    if isinstance(class_weight, str) and class_weight == "balanced":
         return present * totals.sum() / np.where(present, present.sum() * totals, 1)
     if not isinstance(class_weight, dict):
         raise ValueError(f"class_weight must be None, 'balanced' or a dict, not {class_weight!r}.")

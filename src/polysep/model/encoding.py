@@ -1,5 +1,6 @@
 """Raw columns to the numbers that the surfaces see."""
 
+import warnings
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple, NoReturn
@@ -11,6 +12,7 @@ from polysep.model.kernels import GAP, LARGEST, LEVEL, NUMBER, Floats
 from polysep.model.table import Table, as_table
 
 MAX_FEATURES = 100_000
+MANY_ROWS = 20  # too many for each to hold a new category by chance
 UNLISTED = -1  # the code of a category that has no feature of its own
 
 
@@ -146,6 +148,7 @@ class Encoding:
             try:
                 if isinstance(column, Categorical):
                     raw[:, index] = table.converted(source, column.code)
+                    _warn_if_all_new(column, raw[:, index])
                 else:
                     raw[:, index] = table.numbers(source, column.date)
             except (TypeError, ValueError, OverflowError) as error:
@@ -171,6 +174,14 @@ class Encoding:
                 np.fmax.reduce(np.abs(raw[:, f.column] - f.centre)) / f.scale for f in self.features
             ]
         raise out_of_range(self.names[self.features[int(np.nanargmax(reach))].column])
+
+
+def _warn_if_all_new(column: Categorical, codes: Floats) -> None:
+    if len(codes) >= MANY_ROWS and np.fmax.reduce(codes) == UNLISTED:
+        warnings.warn(
+            f"No value of column {column.name!r} is one that training saw: is it spelt otherwise?",
+            stacklevel=2,
+        )
 
 
 def out_of_range(name: str) -> ValueError:

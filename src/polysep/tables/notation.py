@@ -82,7 +82,7 @@ class Notation:
         if kind != "date" and self._gap_numbers:
             values = values.replace(self._gap_numbers, None)
         if column.dtype == pl.String:
-            _refuse_doubtful(column, values, kind, lines)
+            _refuse_doubtful(nameless(column), column.name, nameless(values), kind, lines)
         return values
 
     def _ready(self, column: pl.Series) -> pl.Series | None:
@@ -130,10 +130,14 @@ def _vote(
     return None, next(iter(commas if len(commas) else doubts), None)
 
 
-def _refuse_doubtful(column: pl.Series, values: pl.Series, kind: Kind, lines: np.ndarray) -> None:
+def _refuse_doubtful(
+    column: pl.Series, name: str, values: pl.Series, kind: Kind, lines: np.ndarray
+) -> None:
     """Cells that can be read, but may mean something else."""
     if kind == "date":
-        doubtful = ~column.str.contains(r"\b20\d\d") & values.dt.year().is_between(*dates.EITHER_CENTURY)
+        doubtful = ~column.str.contains(r"\b20\d\d") & values.dt.year().is_between(
+            *dates.EITHER_CENTURY
+        )
         problem = "whose century is in doubt: write years with four digits"
     elif (marked := column.str.contains("%", literal=True)).any():
         doubtful = ~marked & (values.abs() > 1)
@@ -143,7 +147,7 @@ def _refuse_doubtful(column: pl.Series, values: pl.Series, kind: Kind, lines: np
     if doubtful.any():
         row = doubtful.arg_true()[0]
         cell = shown(column[row].strip())
-        raise ValueError(f"column {shown(column.name)} has {cell} on line {lines[row]}, {problem}.")
+        raise ValueError(f"column {shown(name)} has {cell} on line {lines[row]}, {problem}.")
 
 
 def _refuse(column: pl.Series, row: int, line: int, kind: Kind) -> NoReturn:

@@ -1,5 +1,6 @@
 """Tables whose columns come with types: Parquet files and the examples."""
 
+import json
 from collections.abc import Iterable, Iterator
 from typing import IO
 
@@ -23,8 +24,10 @@ def parquet(stream: IO[bytes]) -> Source:
         for first in range(0, scan.select(pl.len()).collect().item(), _BATCHES_PER_READ * size):
             yield from scan.slice(first, _BATCHES_PER_READ * size).collect().iter_slices(size)
 
-    # pandas saves an index that has no name as a last column, where the target is looked for.
-    columns = [name for name in names if not name.startswith("__index_level_")]
+    # pandas saves its index as last columns, where the target is looked for: named ones go first.
+    saved = json.loads(pl.read_parquet_metadata(stream).get("pandas", "{}"))
+    index = [name for name in saved.get("index_columns", []) if name in names]
+    columns = [n for n in dict.fromkeys([*index, *names]) if not n.startswith("__index_level_")]
     return Source("parquet", columns, _numbered(frames()))
 
 

@@ -10,7 +10,7 @@ from sklearn.tree import DecisionTreeClassifier
 from polysep.model import Highest, Rule, Sign, Surfaces
 from polysep.model.kernels import Floats, Indices
 
-MOST_CELLS = 500_000  # a tree grows in about a second on this many, and cannot be interrupted
+MOST_CELLS, CELL_SECONDS = 400_000, 4e-6  # a tree cannot be interrupted, and is slow at its worst
 LEAF_PRICES = (0.1, 0.5, 1.1, 2.1, 4.1, 8.1, 16.1)  # the errors, in rows, that a leaf must save
 NUDGE = 1e-5  # moves each threshold off the round values that unseen rows are likely to hold
 NEVER = -10.0  # the height of a class that wins no leaf

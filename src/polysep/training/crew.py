@@ -14,6 +14,7 @@ from threadpoolctl import ThreadpoolController
 
 Result = TypeVar("Result")
 LOG = logging.getLogger("polysep")
+POLL = 0.1  # seconds; an endless wait can sleep through Ctrl-C
 _WORKER = "polysep-crew"
 
 
@@ -40,6 +41,10 @@ class Crew:
         futures: list[Future[Result]] = []
         try:
             futures.extend(self._pool.submit(task, item) for item in items)
+            for future in futures:
+                while not wait([future], POLL).done:
+                    pass
+                future.result()
             return [future.result() for future in futures]
         except BaseException as error:
             self._abandoned = not isinstance(error, OutOfTime)
@@ -52,6 +57,10 @@ class Crew:
         """Raise OutOfTime past the deadline, or once Ctrl-C or an error has ended the fit."""
         if self._abandoned or time.monotonic() > self.deadline:
             raise OutOfTime
+
+    def has(self, seconds: float) -> bool:
+        """Whether there is time for work that cannot be interrupted."""
+        return time.monotonic() + seconds < self.deadline
 
     @contextmanager
     def using(self, share: float) -> Iterator[None]:

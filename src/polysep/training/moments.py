@@ -42,10 +42,9 @@ def _tails(values: Floats, mass: Floats, skipped: float, room: Floats) -> tuple[
         total += mass[row] * (values[row] != skipped)
     if not total:
         return np.nan, np.nan
-    tail = TAIL * CLEAR * total
-    return _select(values, mass, skipped, tail, 1.0, room), _select(
-        values, mass, skipped, tail, -1.0, room
-    )
+    tail = min(max(TAIL, 1.5 / len(values)), 0.15) * CLEAR * total  # past one row, from ten up
+    low = _select(values, mass, skipped, tail, 1.0, room)
+    return low, _select(values, mass, skipped, tail, -1.0, room)
 
 
 @step

@@ -1,5 +1,6 @@
 """Drop the polyhedra, faces and weights that make next to no difference."""
 
+from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
@@ -7,13 +8,24 @@ import numpy as np
 from polysep.model import Model, Surfaces
 from polysep.model.kernels import Floats
 from polysep.model.value import softmax
-from polysep.training.crew import Crew
+from polysep.training.crew import Crew, OutOfTime
 
 MOST_PLANES = 4000  # a sample of rows cannot vouch for more
 PROBES_PER_PLANE, FEWEST_PROBES, MOST_PROBES = 6, 6000, 16_000
 PROBE_CELLS = 2**22
 THINNING_STRIDE = 4  # one figure for the whole model needs only every so many probes
-THINNED_SHARES = 1 - 0.7 ** np.arange(1, 16)  # fewer zeros than the first would help no reader
+THINNED_SHARES = 1 - 0.7 ** np.arange(3, 16)  # fewer zeros than the first would help no reader
+THINNING_PREMIUM = 4  # so many zeros are worth this many budgets
+
+
+def shrunk(
+    model: Model, rows: Floats, budget: float, crew: Crew, rng: np.random.Generator
+) -> Model:
+    """The model pruned and then thinned, as far as time allows."""
+    with suppress(OutOfTime):
+        for shrink in (pruned, thinned):
+            model = shrink(model, rows, budget, crew, rng)
+    return model
 
 
 def pruned(
@@ -73,7 +85,7 @@ def thinned(
         weights, offsets = surfaces.weights - dropped, surfaces.offsets + dropped @ centre
         thinner = replace(model, surfaces=replace(surfaces, weights=weights, offsets=offsets))
         change = softmax(thinner.encoded_scores(X), model.temperature) - wanted
-        if (change**2).sum(axis=1).mean() > budget:
+        if (change**2).sum(axis=1).mean() > THINNING_PREMIUM * budget:
             break
         thinnest = thinner
     return thinnest

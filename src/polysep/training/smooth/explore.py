@@ -60,6 +60,9 @@ class Explorer:
 
     def deepen(self, trial: Trial) -> None:
         """Train larger or longer for as long as validation rewards it."""
+        if trial is self._first:  # time ran out before any trial ended: keep each size as it comes
+            for shape in trial.recipe.form.ladder[1:]:
+                trial.path += extensions([(trial, [Step(shape, 1)])], self.ground, self.crew)[0]
         while steps := self._deeper(trial):
             last, jobs = trial.best, [(trial, [step]) for step in steps]
             options = [new for [new] in extensions(jobs, self.ground, self.crew)]

@@ -8,7 +8,7 @@ import numpy as np
 from polysep.model import Model, Stage
 from polysep.training.crew import Crew, OutOfTime
 from polysep.training.data import Data
-from polysep.training.pruning import pruned, thinned
+from polysep.training.pruning import shrunk
 from polysep.training.smooth.explore import HIGH, Explorer
 from polysep.training.smooth.forms import forms
 from polysep.training.smooth.ground import Ground
@@ -46,8 +46,7 @@ def train(data: Data, crew: Crew, rng: np.random.Generator, max_planes: int | No
         planes = _retrained(trial, ground, crew, rng)
         model = _model(data, ground, recipe, planes, -1, model.temperature, model.path)
         budget = PRUNING_BUDGET * (best.verdict.brier + SLACK)
-        for shrink in (pruned, thinned):
-            model = shrink(model, ground.encoded, budget, crew, rng)
+        model = shrunk(model, ground.encoded, budget, crew, rng)
     path = (replace(s, n_planes=model.n_planes) if s.chosen else s for s in model.path)
     return replace(model, path=tuple(path))
 

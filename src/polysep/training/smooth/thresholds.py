@@ -6,7 +6,7 @@ import numpy as np
 
 from polysep.model import Model, Stage
 from polysep.model.kernels import Indices
-from polysep.training.boxes import LEAF_PRICES, Tree
+from polysep.training.boxes import CELL_SECONDS, LEAF_PRICES, MOST_CELLS, Tree
 from polysep.training.crew import Crew
 from polysep.training.pruning import pruned
 from polysep.training.smooth.ground import CLEAR_LEAD, Ground
@@ -25,6 +25,8 @@ def boxes_if_better(
     rng: np.random.Generator,
 ) -> Model | None:
     """`template` with boxes for surfaces, if they err clearly less, or do as well with less."""
+    if not crew.has(min(ground.encoded.size, MOST_CELLS) * CELL_SECONDS * len(ground.trained)):
+        return None
     rows, seeds = ground.rows, rng.spawn(len(ground.trained))
     X, row_weight = ground.encoded.astype(np.float32), rows.weights.sum() / rows.copies.sum()
 
