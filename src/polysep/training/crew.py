@@ -54,13 +54,13 @@ class Crew:
             raise
 
     def check(self) -> None:
-        """Raise OutOfTime past the deadline, or once Ctrl-C or an error has ended the fit."""
-        if self._abandoned or time.monotonic() > self.deadline:
+        """Raise OutOfTime unless there is time."""
+        if not self.has_time():
             raise OutOfTime
 
-    def has(self, seconds: float) -> bool:
-        """Whether there is time for work that cannot be interrupted."""
-        return time.monotonic() + seconds < self.deadline
+    def has_time(self, seconds: float = 0) -> bool:
+        """Whether this long is left, and neither Ctrl-C nor an error has ended the fit."""
+        return not self._abandoned and time.monotonic() + seconds <= self.deadline
 
     @contextmanager
     def using(self, share: float) -> Iterator[None]:

@@ -11,7 +11,7 @@ import numpy as np
 
 from polysep.model.kernels import Floats
 from polysep.training.convex.terms import Terms
-from polysep.training.crew import Crew, OutOfTime
+from polysep.training.crew import Crew
 from polysep.training.rows import Rows
 
 WILD = 1e9  # features are clipped here, in units of their spread, so that no square overflows
@@ -76,11 +76,7 @@ class Effort:
     max_iter: int | None = None
 
     def out_of_time(self) -> bool:
-        try:
-            self.crew.check()
-        except OutOfTime:
-            return True
-        return False
+        return not self.crew.has_time()
 
     def to(self, tol: float) -> "Effort":
         return replace(self, tol=tol)

@@ -9,7 +9,7 @@ import numpy as np
 
 from polysep.model.kernels import Floats
 from polysep.optimize import discrete_gradient
-from polysep.training.crew import Crew, OutOfTime
+from polysep.training.crew import Crew
 from polysep.training.incremental.error import ErrorFunction, Sets
 
 # The paper gives no tolerances. A misclassified row has an error of 1 or more, so...
@@ -101,11 +101,8 @@ def minimise(sets: Sets, start: Floats, crew: Crew | None = None) -> Floats:
     """Problem (7), by the discrete gradient method. Out of time, it gives its best so far."""
 
     def watch_the_clock(_: Floats) -> None:
-        try:
-            if crew:
-                crew.check()
-        except OutOfTime:
-            raise StopIteration from None
+        if crew and not crew.has_time():
+            raise StopIteration
 
     # With the origin between the sets, a plane can turn without leaving them.
     centre = _centre(sets)

@@ -107,14 +107,8 @@ class Explorer:
 
     def _work(self, step: Step) -> float:
         """About the multiplications that a step takes on one fold."""
-        ground = self.ground
-        return (
-            step.effort
-            * ground.unit
-            * step.shape.planes
-            * (ground.n_classes - 1)
-            * ground.X.shape[1]
-        )
+        weights = step.shape.planes * (self.ground.n_classes - 1) * self.ground.X.shape[1]
+        return step.effort * self.ground.unit * weights
 
     def _scout(self, recipes: list[Recipe]) -> None:
         known = {trial.recipe for trial in self.trials}

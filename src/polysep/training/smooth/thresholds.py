@@ -25,7 +25,7 @@ def boxes_if_better(
     rng: np.random.Generator,
 ) -> Model | None:
     """`template` with boxes for surfaces, if they err clearly less, or do as well with less."""
-    if not crew.has(min(ground.encoded.size, MOST_CELLS) * CELL_SECONDS * len(ground.trained)):
+    if not crew.has_time(min(ground.encoded.size, MOST_CELLS) * CELL_SECONDS * len(ground.trained)):
         return None
     rows, seeds = ground.rows, rng.spawn(len(ground.trained))
     X, row_weight = ground.encoded.astype(np.float32), rows.weights.sum() / rows.copies.sum()
