@@ -47,6 +47,10 @@ class Deck(NamedTuple):
     # Takes a state through the visits in turn, wherever their blocks are.
     fold: Callable[[Any, Sequence[Visit]], Any]
 
+    @property
+    def n_rows(self) -> int:
+        return self.n_blocks * self.block_rows
+
 
 class Source(Protocol):
     """A labelled table, in memory or on Dask. Every function that it is given must be pure."""

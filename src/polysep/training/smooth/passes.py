@@ -59,9 +59,7 @@ class Passes:
         self.sample = self.teach(ground.rows)
         self.order = (block for _ in count() for block in rng.permutation(deck.n_blocks).tolist())
         self.gathered = None
-        if deck.n_blocks * deck.block_rows <= min(
-            GATHERED_ROWS, GATHERED_CELLS / ground.X.shape[1]
-        ):
+        if deck.n_rows <= min(GATHERED_ROWS, GATHERED_CELLS / ground.X.shape[1]):
             blocks = deck.fold([], [(_appended, block) for block in range(deck.n_blocks)])
             self.gathered = self.teach(Rows.joined(blocks))
 

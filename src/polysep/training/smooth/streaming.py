@@ -89,7 +89,7 @@ class Stream:
         self.data, self.held, self.recipe, self.ground = data, deck.held, recipe, ground
         self.crew, self.rng = crew, rng
         # Noise stands in for the rows that are lacking, so it falls as they multiply.
-        noise = recipe.noise * float(np.sqrt(ground.rows.copies.sum() / data.n_rows))
+        noise = recipe.noise * float(np.sqrt(ground.rows.copies.sum() / deck.n_rows))
         self.passes = Passes(deck, ground, noise, recipe.sparsity, crew, rng)
         self.path: list[Standing] = []
 
@@ -144,7 +144,7 @@ class Stream:
         """The gain that would pay for a step."""
         size = last.planes.weights.size * step.shape.planes / last.step.shape.planes
         work = step.effort * self.ground.unit * size
-        return float(np.log(2) * work / (WORK_PER_ROW * max(self.data.n_rows, FEW_ROWS)))
+        return float(np.log(2) * work / (WORK_PER_ROW * max(self.passes.deck.n_rows, FEW_ROWS)))
 
     def _after(self, last: Standing | None, step: Step) -> Standing:
         ground, recipe = self.ground, self.recipe
