@@ -82,13 +82,12 @@ def _on_a_cluster(memory_limit: str = "700MB", padding: int = 120) -> None:
     from distributed import Client, LocalCluster
 
     X, y, test, answers = _clusters(CLUSTER_ROWS, 24)
-    print("| Fit | Error % | Planes | Wall seconds |\n|---|---|---|---|")
+    print("| Fit | Error % | Planes |\n|---|---|---|")
 
     def line(name: str, X, y, test=test) -> None:
-        started = time.monotonic()
         fitted = MaxMinClassifier().fit(X, y)
-        seconds, error = time.monotonic() - started, _error(fitted, test, answers)
-        print(f"| {name} | {error} | {fitted.model_.n_planes} | {seconds:.0f} |", flush=True)
+        error = _error(fitted, test, answers)
+        print(f"| {name} | {error} | {fitted.model_.n_planes} |", flush=True)
 
     def stored(name: str, array: np.ndarray) -> da.Array:
         pieces = []
