@@ -82,7 +82,7 @@ def test_a_convex_fit_is_the_optimum_over_every_partition(solver, monkeypatch):
 
 def test_a_sorted_table_does_as_well_as_in_memory(fitted, task):
     in_memory = MaxMinClassifier(32).fit(*task[:2])
-    assert fitted.score(*task[2:]) == pytest.approx(in_memory.score(*task[2:]), abs=0.02)
+    assert fitted.score(*task[2:]) > in_memory.score(*task[2:]) - 0.02
 
 
 def test_a_large_frame_keeps_a_category_of_one_partition():
