@@ -14,7 +14,7 @@ from benchmarks import datasets
 
 CORTEX = "arm-none-eabi-gcc -mcpu=cortex-m4 -mthumb -mfloat-abi=hard -mfpu=fpv4-sp-d16 -Os"
 HOST = "cc -O2"
-FORESTS = [(RandomForestClassifier, 10), (RandomForestClassifier, 100), (ExtraTreesClassifier, 50)]
+FORESTS = [(RandomForestClassifier, 10), (RandomForestClassifier, 100), (ExtraTreesClassifier, 200)]
 INT16_REACH = 30_000  # emlearn's tables hold int16, so the columns are stretched over its range
 PASSES = 10
 

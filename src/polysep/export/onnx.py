@@ -24,7 +24,7 @@ class _Graph:
         try:
             import onnx
         except ModuleNotFoundError:
-            raise ValueError("ONNX export needs a package: pip install 'polysep[onnx]'.") from None
+            raise ValueError("ONNX export needs the onnx extra: pip install onnx.") from None
         self.onnx, self.helper, self.taken = onnx, onnx.helper, taken
         self.nodes: list[Any] = []
         self.constants: list[Any] = []

@@ -4,7 +4,7 @@ from importlib.util import find_spec
 
 if find_spec("matplotlib") is None:
     raise ModuleNotFoundError(
-        'Plots need matplotlib: pip install "polysep[plot]".', name="matplotlib"
+        "Plots need the plot extra: pip install matplotlib.", name="matplotlib"
     )
 
 from polysep.plot.charts import contributions, path
