@@ -158,6 +158,22 @@ def test_a_bad_target_is_named(y, message):
         LinearClassifier().fit(da.arange(8, chunks=4)[:, None], y)
 
 
+@pytest.mark.filterwarnings("error::UserWarning")
+def test_rows_whose_order_may_change_are_warned_of():
+    frame = pd.DataFrame({"x": np.arange(60.0), "key": np.arange(60) % 7})
+    frame["label"] = frame["x"] > 30
+    lazy = dd.from_pandas(frame, npartitions=3).shuffle("key", shuffle_method="disk")
+    estimator = LinearClassifier(alpha=0).fit(lazy[["x"]], lazy["label"])  # one shuffle for both
+    assert estimator.score(lazy[["x"]], lazy["label"]) == 1
+    with pytest.warns(UserWarning, match="the answers may not line up"):
+        estimator.predict(lazy[["x"]])
+    for X, y in (lazy[["x"]].values, lazy["label"]), (lazy[["x"]], lazy["label"].compute()):
+        with pytest.warns(UserWarning, match="the target may not line up"):
+            LinearClassifier(alpha=0).fit(X, y)
+    fixed = lazy.persist()
+    assert (estimator.predict(fixed[["x"]]).compute() == fixed["label"].compute()).all()
+
+
 def test_other_columns_are_refused_before_anything_is_computed(fitted):
     with pytest.raises(ValueError, match="expecting 8 features"):
         fitted.predict(da.zeros((5, 3)))

@@ -19,7 +19,7 @@ from polysep.estimators.inputs import (
 )
 from polysep.model import Model
 from polysep.model.kernels import Floats
-from polysep.model.lazy import is_dask, is_frame, outline, pieces_of
+from polysep.model.lazy import is_dask, is_frame, loose_shuffles, outline, pieces_of, warn_of_order
 from polysep.model.table import as_table
 from polysep.training.partitions import Partitions
 from polysep.training.sources import Labelled
@@ -74,6 +74,13 @@ def _beside(X: Any, tables: Sequence[Delayed], values: Any, name: str) -> Sequen
     """A value per row, cut as the table is."""
     if values is None or np.isscalar(values):
         return [values] * len(tables)
+    pieces = _cut(X, tables, values, name)
+    if loose_shuffles(pieces) != loose_shuffles(tables):
+        warn_of_order(f"the {name}")
+    return pieces
+
+
+def _cut(X: Any, tables: Sequence[Delayed], values: Any, name: str) -> Sequence[Any]:
     if is_dask(values):
         ours, theirs = _lengths(X), _lengths(values)
         pieces = pieces_of(values)

@@ -1,7 +1,8 @@
 """Dask's frames and arrays: how to tell one, and how to answer for one without computing it."""
 
 import sys
-from collections.abc import Callable
+import warnings
+from collections.abc import Callable, Sequence
 from functools import partial, wraps
 from typing import Any, TypeVar, cast
 
@@ -30,6 +31,23 @@ def pieces_of(data: Any) -> list[Any]:
     return list(whole_rows.to_delayed(optimize_graph=False).flat)
 
 
+def loose_shuffles(pieces: Sequence[Any]) -> set[str]:
+    """The steps behind these partitions that order their rows anew each time they are computed.
+
+    That is the shuffle through disk, which joins and sorts use unless there is a cluster.
+    """
+    keys = getattr(pieces[0], "dask", ())
+    return {key[0] for key in keys if isinstance(key, tuple) and "diskshuffle" in key[0]}
+
+
+def warn_of_order(what: str) -> None:
+    warnings.warn(
+        f"Dask orders rows differently each time it joins, sorts or shuffles, so {what} may not "
+        "line up with the table's rows: call persist() on the frame before taking its columns.",
+        stacklevel=3,
+    )
+
+
 def outline(X: Any) -> Any:
     """A Dask table's columns and their types, without a row."""
     if not is_frame(X):
@@ -51,7 +69,9 @@ def lazy_on_dask(method: Method) -> Method:
 
         meta, task = method(self, outline(X)), delayed(partial(answer, self))
         lengths = [np.nan] * X.npartitions if is_frame(X) else X.chunks[0]
-        parts = zip(pieces_of(X), lengths, strict=True)
+        if loose_shuffles(pieces := pieces_of(X)):
+            warn_of_order("the answers")
+        parts = zip(pieces, lengths, strict=True)
         return concatenate(
             [from_delayed(task(p), (n, *meta.shape[1:]), meta.dtype) for p, n in parts]
         )
