@@ -9,6 +9,7 @@ import pytest
 from distributed import LocalCluster
 
 from polysep import load
+from polysep.cli.cluster import shards
 from tests.command import run, sample_rows
 
 LINEAR = ("--model", "linear", "--n-jobs", "1")
@@ -86,10 +87,64 @@ def test_files_that_do_not_agree_are_named(scheduler, second, message):
     assert "b.csv" in error
 
 
-def test_a_warning_on_a_worker_reaches_the_user(scheduler):
-    Path("parts/a.csv").write_text("x,label\n1,a\n2,b\n3,\n")
+@pytest.mark.parametrize(
+    ("first", "second", "message"),
+    [
+        ("1.500", "8.000,5", "differ in their decimal mark"),
+        ("10%", "10", "differ in the unit of column 'x'"),
+        ("$10", "€10", "differ in the unit of column 'x'"),
+        ("10%", "0.5", ""),
+        ("$10", "20", ""),
+    ],
+)
+def test_numbers_must_mean_the_same_in_every_file(scheduler, first, second, message):
+    for name, cell in ("a", first), ("b", second):
+        Path(f"parts/{name}.csv").write_text("x\tlabel\n" + f"{cell}\t{name}\n" * 2, "utf-8")
+    error = run("fit", "parts", "-o", "model.json", *LINEAR, *scheduler).error
+    assert message in error if message else not error
+
+
+def test_a_decimal_mark_is_remembered_whichever_file_shows_it(scheduler):
+    Path("parts/a.csv").write_text("x;label\n1;a\n2;a\n")
+    Path("parts/b.csv").write_text("x;label\n8,5;b\n9,25;b\n")
+    run("fit", "parts", "-o", "model.json", *LINEAR, *scheduler)
+    assert load("model.json").source["decimal"] == ","
+
+
+def test_a_warning_on_a_worker_reaches_the_user_with_its_files(scheduler):
+    for name in "abc":
+        Path(f"parts/{name}.csv").write_text("x,label\n1,a\n2,b\n3,\n")
     words = "fit", "parts", "-o", "model.json", "--drop-unlabelled"
-    assert "without a label" in run(*words, *LINEAR, *scheduler).warnings
+    assert "a.csv and 2 more, each: 1 row(s) without" in run(*words, *LINEAR, *scheduler).warnings
+
+
+@pytest.mark.parametrize("data", ["_all", "_all/*", "_all/**", "_all/**/*.csv"])
+def test_every_part_is_found_once_and_nothing_else(data):
+    for name in "a.csv", "year=1/b.csv", "_temporary/0/a.csv", ".cache/a.csv", "year=1/_note.csv":
+        Path("_all", name).parent.mkdir(parents=True, exist_ok=True)
+        Path("_all", name).write_text("x,label\n")
+    Path("_all/empty.csv").touch()
+    assert [Path(name).name for name in shards(data, None)] == ["a.csv", "b.csv"]
+
+
+def test_a_file_with_no_label_yet_is_dropped_only_on_request(scheduler):
+    Path("parts/a.csv").write_text("x,label\n1,a\n2,b\n")
+    Path("parts/b.csv").write_text("x,label\n3,\n4,\n")
+    words = "fit", "parts", "-o", "model.json", *LINEAR, *scheduler
+    assert "b.csv: the target 'label' is empty" in run(*words).error
+    report = run(*words, "--drop-unlabelled")
+    assert "2 rows" in report.out
+    assert "b.csv: No row has a label" in report.warnings
+
+
+def test_a_broken_link_is_not_passed_over():
+    uneven_parts()
+    Path("parts/lost.csv").symlink_to("nowhere")
+    assert "lost.csv: No such file" in run("fit", "parts", "-o", "model.json").error
+
+
+def test_a_glob_that_the_shell_expanded_gets_a_hint():
+    assert "in quotes" in run("fit", "a.csv", "b.csv", "-o", "model.json").error
 
 
 def test_what_cannot_work_is_refused_before_a_cluster_starts(monkeypatch):

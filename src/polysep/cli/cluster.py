@@ -5,7 +5,7 @@ import logging
 import os
 import re
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Annotated, Any, TypeVar
@@ -23,19 +23,28 @@ Scheduler = Annotated[
 
 def shards(data: str, scheduler: str | None) -> list[str]:
     """The files of a folder or a glob in order, or the file for a scheduler; or else none."""
-    if os.path.isdir(data):
-        found = glob.glob(os.path.join(glob.escape(data), "**"), recursive=True)
-    elif not os.path.exists(data) and re.search(r"[*?[]", data):
-        found = glob.glob(data, recursive=True)
-    elif scheduler:
-        found = [data]
-    else:
+    is_glob = not os.path.exists(data) and re.search(r"[*?[]", data)
+    if not (is_glob or scheduler or os.path.isdir(data)):
         return []
-    # Writers of such folders keep their own notes under names like _SUCCESS.
-    files = [f for f in found if os.path.isfile(f) and not Path(f).name.startswith("_")]
+    pattern = data if is_glob else glob.escape(data)
+    found = [
+        name
+        for depth in (pattern, os.path.join(pattern, "**"))
+        for name in glob.glob(depth, recursive=True)
+    ]
+    files = {os.path.abspath(name) for name in found if _is_part(Path(name), Path(data))}
     if not files:
         raise ValueError(f"{data} holds no file: name a file, a folder or a glob that matches.")
-    return sorted(map(os.path.abspath, files), key=_numbered)
+    return sorted(sorted(files), key=_numbered)
+
+
+def _is_part(path: Path, typed: Path) -> bool:
+    """Writers of such folders leave empty files, and notes under names like _SUCCESS or _temporary.
+
+    A broken link is an error, since its rows are missing.
+    """
+    private = any(name.startswith("_") and name not in typed.parts for name in path.parts)
+    return not (private or path.is_dir()) and path.stat().st_size > 0
 
 
 def _numbered(name: str) -> list[Any]:
@@ -77,8 +86,12 @@ def heard(function: Callable[..., Result], *arguments: Any) -> tuple[Result, lis
         return function(*arguments), [str(warning.message) for warning in caught]
 
 
-def told(answer: tuple[Result, list[str]]) -> Result:
-    """On the client: the result of `heard`, with its warnings given."""
-    for message in answer[1]:
-        warnings.warn(message, stacklevel=2)
-    return answer[0]
+def retell(said: Mapping[str, list[str]]) -> None:
+    """On the client: each warning that the files gave, once, with the first file that gave it."""
+    files: dict[str, list[str]] = {}
+    for name, messages in said.items():
+        for message in dict.fromkeys(messages):
+            files.setdefault(message, []).append(name)
+    for message, (first, *others) in files.items():
+        more = f" and {len(others):,} more, each" if others else ""
+        warnings.warn(f"{first}{more}: {message}", stacklevel=2)

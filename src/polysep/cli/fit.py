@@ -48,7 +48,10 @@ def fit(
     if len(paths) != 1 or output is None:
         if values:  # a mistyped option may have taken the table for its value
             parameters.configured(model, values)
-        raise ValueError("fit takes one table and one output: polysep fit DATA -o model.json")
+        hint = " (put a glob in quotes)" if len(paths) > 1 else ""
+        raise ValueError(
+            f"fit takes one table and one output: polysep fit DATA -o model.json{hint}"
+        )
     files = shards(paths[0], scheduler)
     check_output(output, *paths, *files)
     with progress("loading (the first run compiles for a few seconds)") as show:

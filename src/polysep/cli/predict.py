@@ -17,7 +17,7 @@ from polysep.cli.arguments import (
     check_output,
     with_option_groups,
 )
-from polysep.cli.cluster import Scheduler, cluster, heard, shards, told
+from polysep.cli.cluster import Scheduler, cluster, heard, retell, shards
 from polysep.cli.progress import progress
 from polysep.cli.startup import quick_imports
 
@@ -94,7 +94,7 @@ def _on_cluster(
     pieces: Callable[[str], Iterator[bytes]], files: list[str], scheduler: str | None
 ) -> Iterator[bytes]:
     """The pieces of each file in turn, under the first one's header. Few files are ever ahead."""
-    task = partial(heard, lambda name: list(pieces(name)))
+    task, said = partial(heard, lambda name: list(pieces(name))), {}
     with progress("starting workers") as show, cluster(scheduler) as client:
         ahead = 2 * max(1, sum(client.nthreads().values()))
         futures = deque(client.submit(task, name, pure=False) for name in files[:ahead])
@@ -103,7 +103,9 @@ def _on_cluster(
             futures.extend(
                 client.submit(task, name, pure=False) for name in files[index + ahead :][:1]
             )
-            yield from told(futures.popleft().result())[bool(index) :]
+            found, said[files[index]] = futures.popleft().result()
+            yield from found[bool(index) :]
+    retell(said)
 
 
 def _answers(model: "Model", X: Any, labels: "pl.Series", proba: bool) -> list["pl.Series"]:

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import chain
 from typing import Any
 
 import dask.array as da
@@ -13,16 +14,20 @@ from dask.delayed import delayed
 from dask.sizeof import sizeof
 
 from polysep.cli.arguments import ColumnOptions, FileOptions
-from polysep.cli.cluster import heard, told
+from polysep.cli.cluster import heard, retell
 from polysep.cli.lesson import Lesson, Spellings, read_lesson
 from polysep.cli.manner import Manner
+from polysep.cli.roles import Roles
 from polysep.tables import open_table
 from polysep.tables.labels import classes_of, places_of
-from polysep.tables.source import shown
+from polysep.tables.numbers import unit_of
+from polysep.tables.source import nameless, shown, warn
 from polysep.tables.spellings import grouped, unified
 
 COMMONEST = 2000  # values of a file's column whose spellings are matched with the other files'
+BARE = "bare"  # numbers with no sign that are too large to be shares
 _TYPES = {"category": pl.Categorical(), "date": pl.Datetime("us"), "number": pl.Float64()}
+Shard = tuple[Lesson, dict[str, str]]  # a file, and the signs that its first rows showed
 
 
 @dataclass(frozen=True)
@@ -32,14 +37,16 @@ class Summary:
     name: str
     n_rows: int
     kinds: dict[str, str]  # of the columns that are not empty
+    units: dict[str, str]  # of numbers: a sign, or BARE
     outline: Lesson  # with no rows
 
 
 def read_shards(files: list[str], columns: ColumnOptions, file: FileOptions) -> Lesson:
     """A lesson whose rows are on Dask, a partition to a file."""
-    read = persist(*map(delayed(partial(heard, _lesson, columns, file)), files))
-    summaries = map(told, compute(*map(delayed(_summary), files, read)))
-    kept = [(lesson[0], found) for lesson, found in zip(read, summaries, strict=True) if found]
+    read = persist(*map(delayed(partial(heard, _shard, columns, file)), files))
+    summaries, said = zip(*compute(*map(delayed(_summary), files, read)), strict=True)
+    retell(dict(zip(files, said, strict=True)))
+    kept = [(shard[0][0], found) for shard, found in zip(read, summaries, strict=True) if found]
     if not kept:
         raise ValueError("None of the files has a row of data.")
     whole, kinds = _agreed([summary for _, summary in kept])
@@ -59,21 +66,32 @@ def read_shards(files: list[str], columns: ColumnOptions, file: FileOptions) -> 
     )
 
 
-def _lesson(columns: ColumnOptions, file: FileOptions, name: str) -> Lesson | None:
+def _shard(columns: ColumnOptions, file: FileOptions, name: str) -> Shard | None:
     with open_table(name, Manner().options(file, [])) as source:
         if source.format == "libsvm" or source.sparse_names:
             raise ValueError("a sparse table cannot be read on Dask: give it as one file, alone.")
-        if not any(map(len, source.batches)):
+        if not (rows := next(filter(len, source.batches), None)):
             return None
-    return read_lesson(name, columns, file)
+        if columns.drop_unlabelled:
+            target, notation = Roles.of(source, rows, columns).target, Manner().notation(file)
+            labels = (source.column(batch, target) for batch in chain([rows], source.batches))
+            if all(notation.text(cells).is_null().all() for cells in labels):
+                warn("No row has a label, so the file is left out.")
+                return None
+    texts = (cells for cells in rows.frame if cells.dtype == pl.String)
+    signs = {cells.name: sign for cells in texts if (sign := unit_of(nameless(cells)))}
+    return read_lesson(name, columns, file), signs
 
 
-def _summary(name: str, read: tuple[Lesson | None, list[str]]) -> tuple[Summary | None, list[str]]:
-    lesson, warnings = read
-    if lesson is None:
+def _summary(name: str, read: tuple[Shard | None, list[str]]) -> tuple[Summary | None, list[str]]:
+    shard, warnings = read
+    if shard is None:
         return None, warnings
+    lesson, signs = shard
     filled = (cells for cells in lesson.X if cells.null_count() < len(cells))
     kinds = {cells.name: _kind(cells) for cells in filled}
+    numbers = (cells for cells in lesson.X if kinds.get(cells.name) == "number")
+    units = {c.name: signs.get(c.name, BARE * (nameless(c).abs() > 1).any()) for c in numbers}
     spellings = Spellings()
     for column, groups in lesson.spellings.items():
         tally = lesson.X[column].alias("cell").value_counts().sort("count", "cell")
@@ -82,7 +100,7 @@ def _summary(name: str, read: tuple[Lesson | None, list[str]]) -> tuple[Summary 
     outline = replace(
         lesson, X=lesson.X.clear(), y=lesson.y[:0], weights=None, groups=None, spellings=spellings
     )
-    return Summary(name, len(lesson.y), kinds, outline), warnings
+    return Summary(name, len(lesson.y), kinds, units, outline), warnings
 
 
 def _kind(cells: pl.Series) -> str:
@@ -99,6 +117,9 @@ def _agreed(summaries: list[Summary]) -> tuple[Lesson, dict[str, str]]:
     dates = _common(
         {s.name: s.outline.manner.dates for s in summaries}, "their dates: pass --dates"
     )
+    decimal = _common(
+        {s.name: s.outline.manner.decimal for s in summaries}, "their decimal mark: pass --decimal"
+    )
     kinds = {
         name: _common(
             {s.name: s.kinds.get(name) for s in summaries},
@@ -107,6 +128,8 @@ def _agreed(summaries: list[Summary]) -> tuple[Lesson, dict[str, str]]:
         or "number"
         for name in first.roles.features
     }
+    for name in kinds:
+        _check_unit(name, summaries)
     spellings = {
         name: grouped(_spelled([each.spellings.get(name, []) for each in outlines]))
         for name, kind in kinds.items()
@@ -115,8 +138,16 @@ def _agreed(summaries: list[Summary]) -> tuple[Lesson, dict[str, str]]:
     labels = [pair for each in outlines for pair in each.labels.items()]
     as_text = any(isinstance(label, str) for label, _ in labels)
     y, spelled = classes_of(pl.Series([text for _, text in labels]), first.roles.target, as_text)
-    manner = replace(first.manner, dates=dates)
+    manner = replace(first.manner, dates=dates, decimal=decimal)
     return replace(first, y=y[:0], labels=spelled, spellings=spellings, manner=manner), kinds
+
+
+def _check_unit(column: str, summaries: list[Summary]) -> None:
+    """As within one file: an amount may lack its currency, but a percentage not its sign."""
+    units = {s.name: s.units.get(column) for s in summaries}
+    if "%" not in units.values():
+        units = {name: unit for name, unit in units.items() if unit != BARE}
+    _common(units, f"the unit of column {shown(column)}: write it alike in every file")
 
 
 def _common(findings: dict[str, Any], subject: str) -> Any:

@@ -12,6 +12,11 @@ def plain(cells: pl.Series) -> pl.Series | None:
     return values if values.null_count() == cells.null_count() else None
 
 
+def unit_of(cells: pl.Series) -> str | None:
+    """The first currency or percent sign among the cells."""
+    return next(iter(cells.str.extract(f"({_UNIT})").drop_nulls()), None)
+
+
 def parse(cells: pl.Series, decimal: str) -> pl.Series:
     """Trimmed cells as floats, and null where a cell is no number with this decimal mark."""
     if decimal == "." and (values := plain(cells)) is not None:
