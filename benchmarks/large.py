@@ -106,7 +106,12 @@ def _on_a_cluster(memory_limit: str = "700MB", padding: int = 120) -> None:
     workers = {"n_workers": 2, "threads_per_worker": 1, "memory_limit": memory_limit}
     with (
         tempfile.TemporaryDirectory() as folder,
-        LocalCluster(**workers, host="127.0.0.1", dashboard_address=None) as local,
+        LocalCluster(
+            **workers,
+            host="127.0.0.1",
+            dashboard_address=None,
+            scheduler_kwargs={"dashboard": False, "dashboard_address": "127.0.0.1:0"},
+        ) as local,
         Client(local) as client,
     ):
         line("On the cluster", stored("X", X), stored("y", y))

@@ -159,7 +159,7 @@ def test_a_bad_target_is_named(y, message):
 
 
 @pytest.mark.filterwarnings("error::UserWarning")
-def test_rows_whose_order_may_change_are_warned_of():
+def test_rows_whose_order_may_change_are_not_fitted():
     frame = pd.DataFrame({"x": np.arange(60.0), "key": np.arange(60) % 7})
     frame["label"] = frame["x"] > 30
     lazy = dd.from_pandas(frame, npartitions=3).shuffle("key", shuffle_method="disk")
@@ -168,7 +168,7 @@ def test_rows_whose_order_may_change_are_warned_of():
     with pytest.warns(UserWarning, match="the answers may not line up"):
         estimator.predict(lazy[["x"]])
     for X, y in (lazy[["x"]].values, lazy["label"]), (lazy[["x"]], lazy["label"].compute()):
-        with pytest.warns(UserWarning, match="the target may not line up"):
+        with pytest.raises(ValueError, match="the target may not line up"):
             LinearClassifier(alpha=0).fit(X, y)
     fixed = lazy.persist()
     assert (estimator.predict(fixed[["x"]]).compute() == fixed["label"].compute()).all()
@@ -190,7 +190,11 @@ def test_a_cluster_that_loses_a_worker_gives_the_same_model(fitted, task, monkey
     monkeypatch.setattr(passes.Passes, "descend", after_a_death)
     with (
         LocalCluster(
-            n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None
+            n_workers=2,
+            threads_per_worker=1,
+            host="127.0.0.1",
+            dashboard_address=None,
+            scheduler_kwargs={"dashboard": False, "dashboard_address": "127.0.0.1:0"},
         ) as cluster,
         Client(cluster) as client,
     ):

@@ -18,7 +18,11 @@ LINEAR = ("--model", "linear", "--n-jobs", "1")
 @pytest.fixture(scope="module")
 def scheduler():
     with LocalCluster(
-        n_workers=1, threads_per_worker=1, host="127.0.0.1", dashboard_address=None
+        n_workers=1,
+        threads_per_worker=1,
+        host="127.0.0.1",
+        dashboard_address=None,
+        scheduler_kwargs={"dashboard": False, "dashboard_address": "127.0.0.1:0"},
     ) as cluster:
         yield "--scheduler", cluster.scheduler_address
 
@@ -152,4 +156,4 @@ def test_what_cannot_work_is_refused_before_a_cluster_starts(monkeypatch):
     assert "holds no file" in run("fit", "parts/*.csv", "-o", "model.json").error
     uneven_parts()
     assert "would be lost" in run("fit", "parts", "-o", "parts/part.1.csv").error
-    assert "polysep[dask]" in run("fit", "parts", "-o", "model.json").error
+    assert "the dask extra" in run("fit", "parts", "-o", "model.json").error

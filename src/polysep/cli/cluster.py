@@ -59,7 +59,7 @@ def cluster(scheduler: str | None) -> Iterator[Any]:
         from distributed import Client, KilledWorker, LocalCluster
     except ImportError:
         raise ValueError(
-            "A folder, a glob or --scheduler needs Dask: pip install 'polysep[dask]'."
+            "A folder, a glob or --scheduler needs the dask extra: pip install 'dask[complete]'."
         ) from None
     with ExitStack() as stack:
         address = scheduler or stack.enter_context(

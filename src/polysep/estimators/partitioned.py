@@ -19,7 +19,7 @@ from polysep.estimators.inputs import (
 )
 from polysep.model import Model
 from polysep.model.kernels import Floats
-from polysep.model.lazy import is_dask, is_frame, loose_shuffles, outline, pieces_of, warn_of_order
+from polysep.model.lazy import is_dask, is_frame, loose_shuffles, out_of_line, outline, pieces_of
 from polysep.model.table import as_table
 from polysep.training.partitions import Partitions
 from polysep.training.sources import Labelled
@@ -76,7 +76,7 @@ def _beside(X: Any, tables: Sequence[Delayed], values: Any, name: str) -> Sequen
         return [values] * len(tables)
     pieces = _cut(X, tables, values, name)
     if loose_shuffles(pieces) != loose_shuffles(tables):
-        warn_of_order(f"the {name}")
+        raise ValueError(out_of_line(f"the {name}"))
     return pieces
 
 

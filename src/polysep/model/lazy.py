@@ -40,11 +40,10 @@ def loose_shuffles(pieces: Sequence[Any]) -> set[str]:
     return {key[0] for key in keys if isinstance(key, tuple) and "diskshuffle" in key[0]}
 
 
-def warn_of_order(what: str) -> None:
-    warnings.warn(
+def out_of_line(what: str) -> str:
+    return (
         f"Dask orders rows differently each time it joins, sorts or shuffles, so {what} may not "
-        "line up with the table's rows: call persist() on the frame before taking its columns.",
-        stacklevel=3,
+        "line up with the table's rows: call persist() on the frame before taking its columns."
     )
 
 
@@ -70,7 +69,7 @@ def lazy_on_dask(method: Method) -> Method:
         meta, task = method(self, outline(X)), delayed(partial(answer, self))
         lengths = [np.nan] * X.npartitions if is_frame(X) else X.chunks[0]
         if loose_shuffles(pieces := pieces_of(X)):
-            warn_of_order("the answers")
+            warnings.warn(out_of_line("the answers"), stacklevel=2)
         parts = zip(pieces, lengths, strict=True)
         return concatenate(
             [from_delayed(task(p), (n, *meta.shape[1:]), meta.dtype) for p, n in parts]
