@@ -51,7 +51,7 @@ def ratios(results: pd.DataFrame) -> pd.DataFrame:
     """Each contestant's figures over the tuned SVM's: the geometric mean over sets."""
     slack = np.maximum(0.5, 100 / results["tested"])  # half a point, or one tested row
     padded = results.assign(error=results["error"] + slack)
-    logs = np.log(padded.set_index(["contestant", "set"])[["error", *COSTS]])
+    logs = np.log(padded.set_index(["contestant", "set"]).filter(["error", *COSTS]))
     return np.exp(logs.sub(logs.loc["svm"], level="set").groupby("contestant").mean())
 
 

@@ -50,13 +50,13 @@ def picture(results: pd.DataFrame, path: Path) -> None:
         rows = rows.sort_values("predict_us")
         ax.plot(rows["predict_us"], rows["accuracy"], color="0.85", linewidth=1, zorder=0)
         place = rows[["predict_us", "accuracy"]].iloc[0]
-        ax.annotate(name, place, (-6, 0), textcoords="offset points", ha="right", va="center")
+        ax.annotate(name, place, (0, 6), textcoords="offset points", ha="center", size=8)
     for (key, name), marker in zip(NAMES.items(), "os^", strict=True):
         rows = results[results["contestant"] == key]
         ax.scatter(rows["predict_us"], rows["accuracy"], marker=marker, label=name)
     ax.set(xscale="log", xlabel="Microseconds per predicted row", ylabel="Test accuracy, %")
-    ax.set_xlim(left=results["predict_us"].min() / 6)
-    ax.legend(loc="lower right")
+    ax.margins(0.08)
+    ax.legend(loc="center right")
     ax.figure.savefig(path, dpi=110)
 
 
