@@ -42,5 +42,5 @@ def test_other_tables_have_an_input_per_used_column_and_only_core_operators():
 
 def test_a_missing_package_names_the_extra(monkeypatch):
     monkeypatch.setitem(sys.modules, "onnx", None)
-    with pytest.raises(ValueError, match=r"polysep\[onnx\]"):
+    with pytest.raises(ValueError, match="the onnx extra: pip install onnx"):
         export.to_onnx(random_model("sign", np.random.default_rng(0)))
