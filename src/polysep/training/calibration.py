@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from polysep.model.kernels import Floats, Indices
+from polysep.model.value import softmax
 
 COLDEST, HOTTEST = -10, 10  # temperatures are sought between these powers of two
 
@@ -41,3 +42,10 @@ def judge(scores: Floats, labels: Indices, weights: Floats) -> Verdict:
     shift = float(np.clip(-slope / curve, -0.5, 0.5)) if curve > 0 else 0.0
     lowest = max(around[1] + slope * shift + curve * shift**2 / 2, 0.9 * around[1])
     return Verdict(lowest, float(shares @ (scores.argmax(axis=1) != labels)), 2.0 ** (best + shift))
+
+
+def squared_errors(scores: Floats, labels: Indices, temperature: float) -> Floats:
+    """Each probability's squared error, (rows, classes). A row's sum is its Brier score."""
+    misses = softmax(scores, temperature)
+    misses[np.arange(len(labels)), labels] -= 1
+    return misses**2

@@ -41,11 +41,7 @@ class Crew:
         futures: list[Future[Result]] = []
         try:
             futures.extend(self._pool.submit(task, item) for item in items)
-            for future in futures:
-                while not wait([future], POLL).done:
-                    pass
-                future.result()
-            return [future.result() for future in futures]
+            return [_awaited(future) for future in futures]
         except BaseException as error:
             self._abandoned = not isinstance(error, OutOfTime)
             for future in futures:
@@ -77,6 +73,12 @@ class Crew:
         LOG.info(text)
         if self.verbose:
             print(f"[polysep {time.monotonic() - self.started:6.1f} s] {text}", file=sys.stderr)
+
+
+def _awaited(future: Future[Result]) -> Result:
+    while not future.done():
+        wait([future], POLL)
+    return future.result()
 
 
 _blas_lock, _blas_limits = threading.Lock(), list[Any]()

@@ -7,7 +7,7 @@ import numpy as np
 
 from polysep.model import Model
 from polysep.model.kernels import Floats, Indices
-from polysep.model.value import softmax
+from polysep.training.calibration import squared_errors
 from polysep.training.crew import Crew
 from polysep.training.data import Data
 from polysep.training.rows import Rows
@@ -85,6 +85,5 @@ def _losses_without(model: Model, data: Data, rng: np.random.Generator) -> Float
 
 
 def _brier(model: Model, rows: Rows) -> float:
-    misses = softmax(model.encoded_scores(rows.X), model.temperature)
-    misses[np.arange(len(rows)), rows.labels] -= 1
-    return float((misses**2).sum())
+    scores = model.encoded_scores(rows.X)
+    return float(squared_errors(scores, rows.labels, model.temperature).sum())

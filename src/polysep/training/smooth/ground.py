@@ -3,8 +3,7 @@
 import numpy as np
 
 from polysep.model.kernels import Floats, Indices
-from polysep.model.value import softmax
-from polysep.training.calibration import Verdict, judge
+from polysep.training.calibration import Verdict, judge, squared_errors
 from polysep.training.rows import Rows
 from polysep.training.smooth.metrics import tameness
 from polysep.training.smooth.planes import padded
@@ -62,6 +61,4 @@ class Ground:
 
     def squared_errors(self, scores: list[Floats], temperature: float) -> Floats:
         """Each held-out row's part in the Brier score."""
-        misses = softmax(np.concatenate(scores), temperature)
-        misses[np.arange(len(misses)), self.held_labels] -= 1
-        return (misses**2).sum(axis=1)
+        return squared_errors(np.concatenate(scores), self.held_labels, temperature).sum(axis=1)

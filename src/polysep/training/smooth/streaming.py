@@ -16,7 +16,7 @@ from polysep.model import Model, Stage
 from polysep.training.calibration import Verdict, judge
 from polysep.training.crew import Crew, OutOfTime
 from polysep.training.data import Data
-from polysep.training.pruning import pruned, thinned
+from polysep.training.pruning import shrunk
 from polysep.training.smooth.ground import Ground
 from polysep.training.smooth.kernels import Planes
 from polysep.training.smooth.passes import Passes, mapped
@@ -128,11 +128,9 @@ class Stream:
 
     def finished(self) -> Model:
         """The best step's model, pruned and judged again, with every step for its path."""
-        best, model = self.best, self.best.model
-        with suppress(OutOfTime):
-            budget = PRUNING_BUDGET * best.verdict.brier
-            for shrink in (pruned, thinned):
-                model = shrink(model, self.ground.encoded, budget, self.crew, self.rng)
+        best = self.best
+        budget = PRUNING_BUDGET * best.verdict.brier
+        model = shrunk(best.model, self.ground.encoded, budget, self.crew, self.rng)
         chosen = best._replace(model=model, verdict=self.judge(model))
         path = (self._stage(chosen if s is best else s, s is best) for s in self.path)
         return replace(model, temperature=chosen.verdict.temperature, path=tuple(path))
