@@ -2,17 +2,22 @@
 
 import copy
 import datetime as dt
+import enum
+from decimal import Decimal
 
 import numpy as np
 import pandas as pd
 import polars as pl
+import pyarrow as pa
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import sparse
 
-from polysep import MaxMinClassifier
-from polysep.model import Categorical, Ignored, Numeric, kernels
+from polysep import MaxMinClassifier, load
+from polysep.model import Categorical, Encoding, Ignored, Numeric, frames, kernels
+from polysep.model.table import as_table
+from polysep.training.columns import draft_encoding
 
 seeded = settings(max_examples=8, derandomize=True, deadline=None, database=None)
 
@@ -301,7 +306,119 @@ def test_one_outlier_does_not_flatten_a_small_table():
     assert fit(X, y).model_.encoding.columns[0].scale < 2
 
 
-def test_a_column_of_nothing_but_unseen_categories_is_questioned():
-    clf = fit(pd.DataFrame({"code": ["007", "008"] * 20}), [0, 1] * 20)
+def test_categories_in_another_spelling_are_refused_and_new_ones_are_questioned():
+    clf = fit(pd.DataFrame({"code": ["007", "Yes"] * 20}), [0, 1] * 20)
+    for cells in [7], [7.0, None], ["yes", "7"] * 20:
+        with pytest.raises(ValueError, match=r"'code'.*as training did, '(007|Yes)'"):
+            clf.predict(pd.DataFrame({"code": cells}))
     with pytest.warns(UserWarning, match="No value of column 'code'"):
-        clf.predict(pd.DataFrame({"code": [7, 8] * 20}))
+        clf.predict(pd.DataFrame({"code": ["009"] * 20}))
+
+
+def sorted_by_class(n_rows=60):
+    X, y = wedge(n_rows)
+    return X[np.argsort(y)], np.sort(y)
+
+
+@pytest.mark.parametrize(
+    "name", ["Unnamed: 0", "", "index", "ID", "PassengerId", "user_id", "RowNumber", "S.No", "No"]
+)
+def test_numbers_that_only_name_the_rows_are_left_out(name):
+    X, y = sorted_by_class()
+    columns = dict(zip("abc", X.T, strict=True))
+    with pytest.warns(UserWarning, match=f"{name!r} is left out"):
+        clf = fit(pl.DataFrame({**columns, name: np.arange(60) * 3 + 7}), y)
+    assert [type(column) for column in clf.model_.encoding.columns] == [Numeric] * 3 + [Ignored]
+
+
+def test_a_saved_index_is_left_out_even_if_it_starts_again():
+    X, y = sorted_by_class()
+    frame = pd.DataFrame({"Unnamed: 0": np.r_[:40, :20], "x": X[:, 0]})
+    with pytest.warns(UserWarning, match="'Unnamed: 0' is left out"):
+        assert fit(frame, y).model_.encoding.width == 1
+
+
+def test_real_features_are_not_taken_for_ids():
+    X, y = sorted_by_class()
+    counting = "year", "t", "step", "time_id", "frameID", "heat_index", "lipid", "NO", "x0"
+    frame = pd.DataFrame(dict.fromkeys(counting, np.arange(60)))
+    frame = frame.assign(index=np.arange(60) / 7, shop_id=np.arange(60) % 15, idx=np.r_[1960:2020])
+    for table in frame, np.c_[np.arange(60), X], pd.DataFrame(np.c_[np.arange(60), X]):
+        assert {type(column) for column in fit(table, y).model_.encoding.columns} == {Numeric}
+
+
+@pytest.mark.parametrize(
+    "y",
+    [
+        pd.cut(pd.Series([0, 1, 8, 9]), 2),
+        pd.Series(pd.to_datetime(["2024-01-01"] * 2 + ["2024-02-01"] * 2).as_unit("ns")),
+        pd.Series([dt.date(2024, 1, 1)] * 2 + [dt.date(2024, 2, 1)] * 2),
+        pd.Series([(1, "a")] * 2 + [(2, "b")] * 2),
+        np.repeat(list(enum.Enum("Risk", "LOW HIGH")), 2),
+    ],
+)
+def test_labels_of_any_type_are_returned_as_given_and_saved_as_text(y, tmp_path):
+    X = [[0], [1], [8], [9]]
+    model = fit(X, y).model_
+    assert (model.predict(X) == np.asarray(y)).all()
+    model.save(tmp_path / "model.json")
+    assert load(tmp_path / "model.json").predict(X).tolist() == list(map(str, np.asarray(y)))
+
+
+@pytest.mark.parametrize(
+    "form",
+    [
+        pd.DataFrame,
+        lambda c: pd.DataFrame(c, dtype="category"),
+        lambda c: pd.DataFrame(c, dtype="string[python]"),
+        lambda c: pd.concat([pd.DataFrame(c)[:7], pd.DataFrame(c)[7:]]),
+        lambda c: pd.DataFrame(c).astype(pd.ArrowDtype(pa.dictionary(pa.int8(), pa.string()))),
+        pa.table,
+        pl.DataFrame,
+        pl.LazyFrame,
+        lambda c: pl.DataFrame(c).cast(pl.Categorical),
+        lambda c: pl.DataFrame(c).cast(pl.Enum([*"zdcba", ""])),
+    ],
+)
+def test_columns_that_are_coded_together_keep_their_own_levels(form, monkeypatch):
+    monkeypatch.setattr(frames, "JOINED_CELLS", 100)
+    rng = np.random.default_rng(0)
+    levels = {"^p$": "ab", "*": "cba", "r": "d", "s": "bd", "t": "ac"}
+    columns = {name: rng.choice([*"abcd", "", None], 40).tolist() for name in levels}
+    encoding = Encoding(tuple(Categorical(n, tuple(zip(own))) for n, own in levels.items()))
+    expected = [
+        [np.nan if cell is None else own.find(cell or "?") for cell in columns[name]]
+        for name, own in levels.items()
+    ]
+    np.testing.assert_array_equal(encoding.raw(as_table(form(columns))).T, expected)
+    backwards = as_table(form(dict(reversed(columns.items()))))
+    np.testing.assert_array_equal(encoding.raw(backwards).T, expected)
+    assert encoding.raw(backwards.take(slice(0))).shape == (0, 5)
+
+
+@pytest.mark.parametrize(
+    ("cells", "expected"),
+    [
+        (pa.array([True, None]), 1),
+        (pa.array([Decimal("1.25"), None]), 1.25),
+        (pa.array([2**63, None], pa.uint64()), 2.0**63),
+        (pa.array([dt.timedelta(minutes=1), None]), 60),
+        (pa.array([dt.date(1970, 1, 2), None]), 86400),
+        (pa.array([1500, None], pa.timestamp("ms")), 1.5),
+        (pa.array([7 * 10**9, None], pa.timestamp("ns", "Asia/Tokyo")), 7),
+    ],
+)
+def test_every_type_of_number_and_date_keeps_its_value_and_its_gaps(cells, expected):
+    arrow = pa.table({"x": cells, "n": [1, 2]})
+    for frame in arrow, arrow.to_pandas(), arrow.to_pandas(types_mapper=pd.ArrowDtype):
+        table = as_table(frame)
+        raw = draft_encoding(table, np.ones(2)).raw(table)
+        np.testing.assert_array_equal(raw, [[expected, 1], [np.nan, 2]])
+
+
+def test_a_repeated_name_is_refused():
+    frame = pd.DataFrame([[0, 1, 2], [3, 4, 5]], columns=[*"aab"])
+    with pytest.raises(ValueError, match="same name"):
+        fit(frame, [0, 1])
+    with pytest.raises(ValueError, match="Two columns have the name 'a'"):
+        fit(frame.iloc[:, 1:], [0, 1]).model_.predict(frame)

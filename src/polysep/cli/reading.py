@@ -37,7 +37,7 @@ def read_for(
         for rows, X in reader:
             for part, block in as_table(X).blocks():
                 dense = isinstance(X, pl.DataFrame)
-                frame = X[part] if dense else pl.DataFrame(block.matrix(), names, orient="row")
+                frame = X[part] if dense else pl.DataFrame(block.numbers(), names, orient="row")
                 if target and column:
                     cells = reader.notation.text(reader.source.column(rows, column)[part])
                     frame = frame.with_columns(_classes(model, cells).alias(target))

@@ -11,7 +11,7 @@ from sklearn.utils import column_or_1d
 from polysep.model import cells
 from polysep.model.encoding import check_width
 from polysep.model.kernels import Floats, Indices
-from polysep.model.table import Table
+from polysep.model.table import Coded, Table
 from polysep.model.value import MAX_CLASSES
 from polysep.training.sources import Labelled
 
@@ -73,21 +73,25 @@ def coded(values: Any, n_rows: int, name: str) -> tuple[NDArray[Any], Indices]:
     array = column_or_1d(array, warn=True)
     if len(array) != n_rows:
         raise ValueError(f"The table has {n_rows:,} rows, but the {name} {len(array):,}.")
-    items = array.tolist() if array.dtype == object else None
-    distinct = np.unique(array) if items is None else list(dict.fromkeys(items))
-    if any(map(cells.is_gap, distinct)):
-        first = next(row for row, cell in enumerate(array) if cells.is_gap(cell))
+    distinct, places = (
+        Coded.of(array.tolist()) if array.dtype == object else np.unique(array, return_inverse=True)
+    )
+    if gaps := [place for place, cell in enumerate(distinct) if cells.is_gap(cell)]:
         raise ValueError(
-            f"There are gaps (NaN) in the {name}, the first at row index {first}: fill them or "
-            "drop those rows."
+            f"There are gaps (NaN) in the {name}, the first at row index "
+            f"{np.isin(places, gaps).argmax()}: fill them or drop those rows."
         )
-    if items is None:
-        return np.asarray(distinct), np.searchsorted(distinct, array)
+    if isinstance(distinct, np.ndarray):
+        return distinct, places
     if len({isinstance(cell, str) for cell in distinct}) > 1:
         raise ValueError(f"Unknown label type: text and numbers are mixed in the {name}.")
-    position = {cell: index for index, cell in enumerate(sorted(distinct))}
-    codes = np.fromiter(map(position.__getitem__, items), np.intp, n_rows)
-    return np.array(list(position)), codes
+    try:
+        order = sorted(range(len(distinct)), key=distinct.__getitem__)
+    except TypeError:  # such as the members of an Enum
+        order = sorted(range(len(distinct)), key=lambda place: str(distinct[place]))
+    found = np.fromiter(distinct, object)[order]  # or tuples would become rows
+    plain = all(map(np.isscalar, distinct))
+    return np.array(found.tolist()) if plain else found, np.argsort(order)[places]
 
 
 def checked_weights(sample_weight: Any, n_rows: int) -> Floats:

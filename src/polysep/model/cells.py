@@ -2,12 +2,14 @@
 
 import datetime as dt
 import numbers
+import re
 from decimal import Decimal
 from typing import Any, Literal
 
 import numpy as np
 
 Kind = Literal["number", "date", "text"]
+_PADDED = re.compile(r"\+?0*(\d+)(?:\.0*)?")
 _EPOCH = dt.datetime(1970, 1, 1, tzinfo=dt.UTC)
 
 
@@ -50,8 +52,17 @@ def as_seconds(cell: Any) -> float:
 
 def as_text(cell: Any) -> str | None:
     """The spelling by which a category is matched: 1, 1.0 and "1" are one value. None is a gap."""
+    if type(cell) is str:
+        return cell
     if is_gap(cell):
         return None
     if isinstance(cell, float | np.floating) and float(cell).is_integer():
         return str(int(cell))
     return str(cell)
+
+
+def loosely(cell: Any) -> str:
+    """What a category has in common with its form after a trip through another program."""
+    text = str(as_text(cell)).strip().casefold()
+    text = {"true": "1", "false": "0"}.get(text, text)
+    return numeral[1] if (numeral := _PADDED.fullmatch(text)) else text

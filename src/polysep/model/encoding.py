@@ -9,7 +9,7 @@ import numpy as np
 
 from polysep.model import cells, kernels
 from polysep.model.kernels import GAP, LARGEST, LEVEL, NUMBER, Floats
-from polysep.model.table import Table, as_table
+from polysep.model.table import Coded, Table, as_table
 
 MAX_FEATURES = 100_000
 MANY_ROWS = 20  # too many for each to hold a new category by chance
@@ -33,6 +33,9 @@ class Numeric:
     date: bool = False
     flags_gaps: bool = False  # a second feature, 1 at a gap
 
+    def raw(self, given: Coded) -> Floats:
+        return given.converted(cells.as_seconds if self.date else cells.as_number)
+
 
 @dataclass(frozen=True)
 class Categorical:
@@ -53,6 +56,25 @@ class Categorical:
         """The index of the cell's level; UNLISTED, or NaN for a gap."""
         text = cells.as_text(cell)
         return np.nan if text is None else self._codes.get(text, UNLISTED)
+
+    def raw(self, given: Coded) -> Floats:
+        codes = given.converted(self.code)
+        if len(codes) and not codes[0] >= 0 and np.fmax.reduce(codes) == UNLISTED:
+            self._question([given.cells[place] for place in given.used()], len(codes))
+        return codes
+
+    def _question(self, strangers: list[Any], n_rows: int) -> None:
+        """No value is a level. In a few rows of text that is chance; else they may be respelt."""
+        for cell in strangers:
+            telling = not cells.is_gap(cell) and (n_rows >= MANY_ROWS or not isinstance(cell, str))
+            if telling and (twin := self._loose.get(cells.loosely(cell))) is not None:
+                raise ValueError(f"write {cell!r} as training did, {twin!r}")
+        if n_rows >= MANY_ROWS:
+            warnings.warn(f"No value of column {self.name!r} was seen in training.", stacklevel=2)
+
+    @cached_property
+    def _loose(self) -> dict[str, str]:
+        return {cells.loosely(text): text for text in reversed(self._codes)}
 
 
 @dataclass(frozen=True)
@@ -130,27 +152,33 @@ class Encoding:
     def raw(self, table: Table) -> Floats:
         """A block of rows in raw form. A frame's columns are matched by name, in any order."""
         if table.named and self.named and table.names != self.names:
-            wanted = [column.name for column in self._used.values()]
-            if missing := sorted(set(wanted) - set(table.names)):
-                shown = ", ".join(map(repr, missing[:5])) + (", ..." if missing[5:] else "")
-                raise ValueError(f"The model needs columns that the table lacks: {shown}.")
-            return self._gathered(table.select(wanted), range(len(wanted)))
+            return self._gathered(table, table.positions([self.names[i] for i in self._used]))
         if table.shape[1] != len(self.columns):
             raise ValueError(
                 f"The table has {table.shape[1]} columns, but the model takes {len(self.columns)}."
             )
-        matrix = table.matrix() if self.all_numeric else None
-        return self._gathered(table, self._used) if matrix is None else matrix
+        if self.all_numeric and table.all_numbers():
+            return table.numbers()
+        return self._gathered(table, list(self._used))
 
-    def _gathered(self, table: Table, sources: Any) -> Floats:
-        raw = np.full((table.shape[0], len(self.columns)), np.nan, order="F")
+    def _gathered(self, table: Table, sources: list[int]) -> Floats:
+        """`sources` are the table's positions of the columns in use."""
+        raw, kinds = np.full((table.shape[0], len(self.columns)), np.nan, order="F"), table.kinds
+        plain, others = {}, {}
         for source, (index, column) in zip(sources, self._used.items(), strict=True):
+            if isinstance(column, Numeric) and kinds[source] == "number":
+                plain[index] = source
+            elif isinstance(column, Numeric) and kinds[source] == "date" and column.date:
+                raw[:, index] = table.seconds(source)
+            else:
+                others[index] = source
+        if plain:
+            raw[:, list(plain)] = table.pick(list(plain.values())).numbers()
+        coded = table.pick(list(others.values())).coded() if others else iter(())
+        for index in others:
+            column = self._used[index]
             try:
-                if isinstance(column, Categorical):
-                    raw[:, index] = table.converted(source, column.code)
-                    _warn_if_all_new(column, raw[:, index])
-                else:
-                    raw[:, index] = table.numbers(source, column.date)
+                raw[:, index] = column.raw(next(coded))
             except (TypeError, ValueError, OverflowError) as error:
                 message = f"Column {column.name!r} has a cell of the wrong kind: {error}."
                 raise ValueError(message) from None
@@ -174,14 +202,6 @@ class Encoding:
                 np.fmax.reduce(np.abs(raw[:, f.column] - f.centre)) / f.scale for f in self.features
             ]
         raise out_of_range(self.names[self.features[int(np.nanargmax(reach))].column])
-
-
-def _warn_if_all_new(column: Categorical, codes: Floats) -> None:
-    if len(codes) >= MANY_ROWS and np.fmax.reduce(codes) == UNLISTED:
-        warnings.warn(
-            f"No value of column {column.name!r} is one that training saw: is it spelt otherwise?",
-            stacklevel=2,
-        )
 
 
 def out_of_range(name: str) -> ValueError:

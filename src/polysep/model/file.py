@@ -96,7 +96,7 @@ def _document(model: Model) -> dict[str, Any]:
     return {
         "format": FORMAT,
         "version": VERSION,
-        "classes": _labels([c.item() if isinstance(c, np.generic) else c for c in model.classes]),
+        "classes": _labels(list(map(_plain, model.classes))),
         "rule": _tagged(model.rule, _RULES),
         "temperature": model.temperature,
         "named": model.encoding.named,
@@ -139,6 +139,15 @@ def _model(document: dict[str, Any]) -> Model:
         read("coverage", Coverage | None),
         _shallow(read("source", dict)),
     )
+
+
+def _plain(label: Any) -> Any:
+    """A class that JSON has no type for, such as an interval or a date, is saved as its text."""
+    if isinstance(label, np.generic) and label.dtype.kind in "biufU":
+        label = label.item()
+    if isinstance(label, bytes):
+        return label.decode(errors="backslashreplace")
+    return label if type(label) in (str, int, float, bool) else str(label)
 
 
 def _labels(classes: list[Any]) -> list[Any]:

@@ -2,59 +2,107 @@
 
 import sys
 from abc import ABC, abstractmethod
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
-from typing import Any
+from itertools import count
+from typing import Any, NamedTuple
 
-import narwhals.stable.v2 as nw
 import numpy as np
-from numpy.typing import NDArray
 
-from polysep.model.cells import Kind, as_number, as_seconds
+from polysep.model.cells import Kind
 from polysep.model.kernels import Floats, Indices
 
 BLOCK_CELLS = 2**21  # 16 MB of float64: the most that is ever made dense or copied at once
+KINDS: dict[str, Kind] = {**dict.fromkeys("biuf", "number"), "M": "date"}  # by NumPy's letters
+
+
+class Coded(NamedTuple):
+    """A column as a few cells, and each row's place among them. A cell may have no row."""
+
+    cells: Sequence[Any]
+    places: Indices
+
+    @classmethod
+    def of(cls, values: list[Any]) -> "Coded":
+        position = defaultdict[Any, int](count().__next__)
+        places = np.fromiter(map(position.__getitem__, values), np.intp, len(values))
+        return cls(list(position), places)
+
+    def used(self) -> list[int]:
+        """The places that have a row."""
+        return np.bincount(self.places).nonzero()[0].tolist()
+
+    def converted(self, convert: Callable[[Any], float]) -> Floats:
+        """`convert` of each row's cell, called once per distinct cell."""
+        values = np.empty(len(self.cells))
+        for place in self.used():
+            values[place] = convert(self.cells[place])
+        return values.take(self.places)
 
 
 class Table(ABC):
     """Rows and columns, read but never changed. `named` is false for x0, x1, ..."""
 
-    shape: tuple[int, int]
     named = False
+
+    def __init__(self, native: Any) -> None:
+        self.native = native
+        self.shape: tuple[int, int] = native.shape
+
+    @property
+    def array(self) -> Any:  # to go, once training/partitions.py reads `native`
+        return self.native
 
     @cached_property
     def names(self) -> tuple[str, ...]:
         return tuple(f"x{index}" for index in range(self.shape[1]))
+
+    @property
+    @abstractmethod
+    def kinds(self) -> Sequence[Kind | None]:
+        """The kind that each column's type declares; None where only its cells can tell."""
 
     @abstractmethod
     def take(self, rows: slice | Indices) -> "Table":
         """Some of the rows."""
 
     @abstractmethod
-    def matrix(self) -> Floats | None:
-        """The whole table as float64, if it holds nothing but plain numbers."""
-
-    @abstractmethod
     def cells(self, column: int) -> list[Any]:
         """A column as Python objects."""
 
+    @abstractmethod
+    def numbers(self) -> Floats:
+        """A table whose kinds are all "number" as float64, with NaN for a gap."""
+
+    def all_numbers(self) -> bool:
+        return set(self.kinds) == {"number"}
+
+    def seconds(self, column: int) -> Floats:
+        """A column of the kind "date" as UTC Unix seconds, with NaN for a gap."""
+        return (self._moments(column) - np.datetime64(0, "us")) / np.timedelta64(1, "s")
+
+    def coded(self) -> Iterator[Coded]:
+        """Each column in turn."""
+        return (Coded.of(self.cells(column)) for column in range(self.shape[1]))
+
+    def pick(self, columns: list[int]) -> "Table":
+        """Only the columns at these positions, in this order."""
+        return self if columns == list(range(self.shape[1])) else self._picked(columns)
+
     def select(self, names: Sequence[str]) -> "Table":
-        """Only these columns of a named table, in this order."""
-        raise NotImplementedError
+        """Only the columns of these names, in this order."""
+        return self.pick(self.positions(names))
 
-    def kind(self, column: int) -> Kind | None:
-        """The kind that the column's type declares; None where only its cells can tell."""
-        return None
-
-    def numbers(self, column: int, date: bool = False) -> Floats:
-        """A column as float64, with NaN for a gap."""
-        return self.converted(column, as_seconds if date else as_number)
-
-    def converted(self, column: int, convert: Callable[[Any], float]) -> Floats:
-        """`convert` over a column, called once per distinct cell."""
-        values = self.cells(column)
-        known = {cell: convert(cell) for cell in dict.fromkeys(values)}
-        return np.fromiter(map(known.__getitem__, values), np.float64, len(values))
+    def positions(self, names: Sequence[str]) -> list[int]:
+        position = {name: index for index, name in enumerate(self.names)}
+        if missing := [name for name in names if name not in position]:
+            shown = ", ".join(map(repr, missing[:5])) + (", ..." if missing[5:] else "")
+            raise ValueError(f"The model needs columns that the table lacks: {shown}.")
+        repeated = {name for index, name in enumerate(self.names) if position[name] != index}
+        if doubtful := repeated.intersection(names):
+            raise ValueError(f"Two columns have the name {min(doubtful)!r}: rename one.")
+        return [position[name] for name in names]
 
     def blocks(self, width: int = 0) -> Iterator[tuple[slice, "Table"]]:
         """Runs of rows that stay small when dense, also once each row is `width` numbers."""
@@ -63,84 +111,41 @@ class Table(ABC):
             rows = slice(start, start + size)
             yield rows, self if n_rows <= size else self.take(rows)
 
+    def _picked(self, columns: list[int]) -> "Table":
+        return type(self)(self.native[:, columns])
+
+    def _moments(self, column: int) -> Any:
+        """A column of dates as UTC `datetime64[us]`."""
+        return self.native[:, column].astype("datetime64[us]")
+
 
 class ArrayTable(Table):
-    def __init__(self, array: NDArray[Any]) -> None:
-        self.array, self.shape = array, (array.shape[0], array.shape[1])
+    @property
+    def kinds(self) -> list[Kind | None]:
+        return [KINDS.get(self.native.dtype.kind)] * self.shape[1]
 
     def take(self, rows: slice | Indices) -> Table:
-        return type(self)(self.array[rows])
-
-    def matrix(self) -> Floats | None:
-        return np.asarray(self.array, np.float64) if self.kind(0) == "number" else None
+        return type(self)(self.native[rows])
 
     def cells(self, column: int) -> list[Any]:
-        values = self.array[:, column]
+        values = self.native[:, column]
         return list(values) if values.dtype.kind == "M" else values.tolist()
 
-    def kind(self, column: int) -> Kind | None:
-        return "number" if self.array.dtype.kind in "biuf" else None
+    def numbers(self) -> Floats:
+        return np.asarray(self.native, np.float64)
+
+    def all_numbers(self) -> bool:
+        return self.native.dtype.kind in "biuf"
 
 
 class SparseTable(ArrayTable):
-    array: Any  # in CSR form
-
-    def matrix(self) -> Floats:
-        return self.array.astype(np.float64).toarray()
+    """In CSR form."""
 
     def cells(self, column: int) -> list[Any]:
-        return self.array[:, [column]].toarray().ravel().tolist()
+        return self.native[:, [column]].toarray().ravel().tolist()
 
-
-class FrameTable(Table):
-    def __init__(self, frame: nw.DataFrame[Any]) -> None:
-        self.frame, self.shape, self._keys = frame, frame.shape, frame.columns
-        self.named = any(isinstance(key, str) for key in self._keys)
-        if self.named:
-            self.names = tuple(map(str, self._keys))
-
-    def take(self, rows: slice | Indices) -> Table:
-        return FrameTable(self.frame[rows, :])
-
-    def select(self, names: Sequence[str]) -> Table:
-        position = {name: index for index, name in enumerate(self.names)}
-        return FrameTable(self.frame[:, [position[name] for name in names]])
-
-    def matrix(self) -> Floats | None:
-        native = self.frame.to_native()
-        if self.frame.implementation.is_pandas():  # its own types answer ten times as fast
-            plain = all(isinstance(t, np.dtype) and t.kind in "biuf" for t in set(native.dtypes))
-            return native.to_numpy(np.float64) if plain else None
-        if all(t.is_float() or t.is_integer() for t in self._types):
-            return self.frame.select(nw.all().cast(nw.Float64)).to_numpy()
-        return None
-
-    @cached_property
-    def _types(self) -> list[Any]:
-        return list(self.frame.schema.values())
-
-    def cells(self, column: int) -> list[Any]:
-        return self.frame.get_column(self._keys[column]).to_list()
-
-    def kind(self, column: int) -> Kind | None:
-        dtype = self._types[column]
-        if dtype.is_numeric() or dtype in (nw.Boolean, nw.Duration):
-            return "number"
-        if dtype in (nw.Date, nw.Datetime):
-            return "date"
-        return "text" if dtype in (nw.Categorical, nw.Enum) else None
-
-    def numbers(self, column: int, date: bool = False) -> Floats:
-        series, dtype = self.frame.get_column(self._keys[column]), self._types[column]
-        if date and dtype == nw.Datetime:
-            return _floats(series.dt.timestamp("us")) / 1e6
-        if dtype.is_float() or dtype.is_integer():
-            return _floats(series)
-        return super().numbers(column, date)
-
-
-def _floats(series: nw.Series[Any]) -> Floats:
-    return np.asarray(series.cast(nw.Float64).to_numpy(), np.float64)
+    def numbers(self) -> Floats:
+        return self.native.astype(np.float64, copy=False).toarray()
 
 
 def as_table(data: Any) -> Table:
@@ -148,17 +153,16 @@ def as_table(data: Any) -> Table:
     if isinstance(data, Table):
         return data
     if not isinstance(data, np.ndarray):
+        from polysep.model import frames
+
         if "scipy.sparse" in sys.modules and sys.modules["scipy.sparse"].issparse(data):
             return SparseTable(_checked(data).tocsr())
-        frame = nw.from_native(data, pass_through=True)
-        if isinstance(frame, nw.LazyFrame):
-            frame = frame.collect()
-        if isinstance(frame, nw.DataFrame):
-            return FrameTable(frame)
+        if not isinstance(data, list) and (table := frames.table_of(data)):
+            return table
         array = np.asarray(data)
         # NumPy turns the numbers of a mixed list into text.
         data = np.asarray(data, dtype=object) if array.dtype.kind in "SU" else array
-    if isinstance(data, np.ma.MaskedArray):
+    elif type(data) is not np.ndarray and isinstance(data, np.ma.MaskedArray):  # a slow import
         data = np.where(np.ma.getmaskarray(data), np.array(None), data.data)
     return ArrayTable(_checked(np.asarray(data)))
 

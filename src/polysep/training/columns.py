@@ -1,6 +1,7 @@
 """Learn the encoding: what kind each column is, its categories, and a robust centre and scale."""
 
-from collections import Counter
+import warnings
+from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import replace
 from typing import Any, NamedTuple
@@ -10,16 +11,16 @@ import numpy as np
 from polysep.model import Categorical, Column, Encoding, Ignored, Numeric, cells
 from polysep.model.encoding import out_of_range
 from polysep.model.kernels import LARGEST, Floats
-from polysep.model.table import Table
+from polysep.model.table import Coded, Table
+from polysep.training.identifiers import FEW_VALUES, has_id_name, is_id, nearly_all_new
 from polysep.training.moments import moments
 
 MAX_LEVELS = 256  # per column; rarer values share the code of an unseen one
-IDENTIFIER = 0.9  # text with a new value in more than this share of rows names them, and is no use
-FEW_VALUES = 10  # below this, a new value in every row may be chance
 MANY_NUMERALS = 32  # more distinct numerals than codes usually have: the text is a measurement
 ROUND_OFF = 4 * np.finfo(float).eps  # a column that varies less than this is constant
 
 CONSTANT, EMPTY, UNIQUE = "it never varies", "it is empty", "it is new in nearly every row"
+ID = "it is an index or an ID"
 
 
 class Extent(NamedTuple):
@@ -46,28 +47,43 @@ class Extent(NamedTuple):
 
 def draft_encoding(table: Table, weights: Floats) -> Encoding:
     """An encoding that can put the table in raw form, but has no statistics yet."""
-    columns = (_draft_column(table, index, weights) for index in range(table.shape[1]))
+    names, kinds = table.names, table.kinds
+    columns: list[Column] = list(map(_numeric, names, kinds))
+    read = [at for at, kind in enumerate(kinds) if kind in (None, "text") or has_id_name(names[at])]
+    coded = table.pick(read).coded() if read else iter(())
+    for at in read:
+        try:
+            columns[at] = _from_cells(names[at], kinds[at], next(coded), weights)
+        except TypeError as error:
+            raise TypeError(f"Column {names[at]!r} cannot be used: {error}.") from None
     return Encoding(tuple(columns), table.named)
 
 
-def _draft_column(table: Table, index: int, weights: Floats) -> Column:
-    name, kind = table.names[index], table.kind(index)
-    if kind in (None, "text"):
-        values = table.cells(index)
-        kind = kind or _kind_of_cells(name, values)
-        if kind == "text":
-            return _categorical(name, values, weights)
+def _numeric(name: str, kind: cells.Kind | None) -> Numeric:
     return Numeric(name, 0.0, 1.0, 0.0, 0.0, 0.0, date=kind == "date")
 
 
-def _kind_of_cells(name: str, values: list[object]) -> cells.Kind:
-    try:
-        kinds = {cells.kind_of(cell) for cell in _one_of_each_type(values)}
-    except TypeError as error:
-        raise TypeError(f"Column {name!r} cannot be used: {error}.") from None
+def _from_cells(name: str, kind: cells.Kind | None, column: Coded, weights: Floats) -> Column:
+    places = [place for place in column.used() if not cells.is_gap(column.cells[place])]
+    distinct = [column.cells[place] for place in places]
+    kind = kind or _kind_of_cells(name, distinct)
+    n_filled = np.bincount(column.places)[places].sum()
+    if kind == "text":
+        if nearly_all_new(len(places), n_filled):
+            return Ignored(name, UNIQUE)
+        return _categorical(name, distinct, np.bincount(column.places, weights)[places].tolist())
+    numbers = map(cells.as_number, distinct if kind == "number" and has_id_name(name) else ())
+    if is_id(name, np.fromiter(numbers, float), n_filled):
+        warnings.warn(f"Column {name!r} is left out: {ID}. To use it, rename it.", stacklevel=5)
+        return Ignored(name, ID)
+    return _numeric(name, kind)
+
+
+def _kind_of_cells(name: str, distinct: list[object]) -> cells.Kind:
+    one_of_each_type = dict(zip(map(type, distinct), distinct, strict=True)).values()
+    kinds = set(map(cells.kind_of, one_of_each_type))
     if "text" not in kinds:
         return "date" if "date" in kinds else "number"
-    distinct = [cell for cell in dict.fromkeys(values) if not cells.is_gap(cell)]
     for kind, read in ("number", cells.as_number), ("date", _as_written_date):
         words = [cell for cell in distinct if not _reads(read, cell)]
         if words and len(distinct) - len(words) > max(FEW_VALUES, 4 * len(words)):
@@ -93,13 +109,6 @@ def _as_written_date(cell: object) -> float:
     return cells.as_seconds("" if _reads(cells.as_number, cell) else cell)
 
 
-def _one_of_each_type(values: list[object]) -> list[object]:
-    examples = dict(zip(map(type, values), values, strict=True))
-    if any(cells.is_gap(cell) for cell in examples.values()):  # NaN stands for no type
-        examples = {type(cell): cell for cell in values if not cells.is_gap(cell)}
-    return list(examples.values())
-
-
 def _reads(read: Callable[[object], float], cell: object) -> bool:
     try:
         read(cell)
@@ -108,17 +117,10 @@ def _reads(read: Callable[[object], float], cell: object) -> bool:
     return True
 
 
-def _categorical(name: str, values: list[object], weights: Floats) -> Column:
-    position = {cell: index for index, cell in enumerate(dict.fromkeys(values))}
-    codes = np.fromiter(map(position.__getitem__, values), np.intp, len(values))
-    mass, rows = Counter[str](), 0
-    for cell, weight, count in zip(
-        position, np.bincount(codes, weights), np.bincount(codes), strict=True
-    ):
-        if (text := cells.as_text(cell)) is not None:
-            mass[text], rows = mass[text] + weight, rows + count
-    if len(mass) >= FEW_VALUES and len(mass) > IDENTIFIER * rows:
-        return Ignored(name, UNIQUE)
+def _categorical(name: str, distinct: list[object], weights: list[float]) -> Categorical:
+    mass = defaultdict[str, float](float)
+    for cell, weight in zip(distinct, weights, strict=True):
+        mass[str(cells.as_text(cell))] += weight
     kept = sorted(mass, key=lambda text: (-mass[text], text))[:MAX_LEVELS]
     return Categorical(name, tuple((text,) for text in sorted(kept)))
 
