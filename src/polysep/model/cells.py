@@ -26,7 +26,11 @@ def kind_of(cell: Any) -> Kind:
         return "date"
     if isinstance(cell, str | bytes | dt.time):
         return "text"
-    raise TypeError(
+    raise unusable(cell)
+
+
+def unusable(cell: Any) -> TypeError:
+    return TypeError(
         f"each argument must be a string, a number or a date, not {type(cell).__name__}"
     )
 

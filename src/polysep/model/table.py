@@ -3,14 +3,14 @@
 import sys
 from abc import ABC, abstractmethod
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from functools import cached_property
 from itertools import count
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from polysep.model.cells import Kind
+from polysep.model.cells import Kind, unusable
 from polysep.model.kernels import Floats, Indices
 
 BLOCK_CELLS = 2**21  # 16 MB of float64: the most that is ever made dense or copied at once
@@ -26,7 +26,10 @@ class Coded(NamedTuple):
     @classmethod
     def of(cls, values: list[Any]) -> "Coded":
         position = defaultdict[Any, int](count().__next__)
-        places = np.fromiter(map(position.__getitem__, values), np.intp, len(values))
+        try:
+            places = np.fromiter(map(position.__getitem__, values), np.intp, len(values))
+        except TypeError:
+            raise unusable(next((v for v in values if not isinstance(v, Hashable)), ())) from None
         return cls(list(position), places)
 
     def used(self) -> list[int]:
