@@ -1,11 +1,13 @@
 """`fit`, `predict` and `evaluate`, as a user meets them."""
 
+import datetime as dt
 import io
 import json
 import re
 
 import numpy as np
 import pandas as pd
+import polars as pl
 import pytest
 from sklearn import metrics
 from sklearn.model_selection import StratifiedKFold, cross_val_predict
@@ -13,11 +15,13 @@ from sklearn.model_selection import StratifiedKFold, cross_val_predict
 import polysep
 from polysep import MaxMinClassifier, load
 from polysep.cli import parameters
+from polysep.cli.arguments import ScoringOptions
 from polysep.cli.reading import read_for
 from polysep.tables import delimited
 from tests.command import QUICK, as_csv, run, sample_rows, write
 from tests.test_files import CLEAN, ROWS, SAME, changed, dated, with_cell
 
+AS_IT_IS = ScoringOptions()
 FRAME = pd.read_csv(io.StringIO(CLEAN), parse_dates=["joined"])
 X, Y = FRAME.drop(columns="label"), FRAME["label"]
 
@@ -57,6 +61,7 @@ def test_fit_reports_and_gives_the_model_that_python_gives(table):
         r"Left out +'name' \(it is new in nearly every row\)",
         r"Size +\d+ planes?",
         r"Accuracy +[\d.]+% validated",
+        rf"Baseline +{Y.value_counts(normalize=True).max():.1%} by always saying '{Y.mode()[0]}'",
         r"Written +model.json",
     ):
         assert re.search(f"(?m)^{line}$", report), line
@@ -172,7 +177,9 @@ def test_predict_agrees_with_python(model, table, name):
 
 def test_predict_streams_in_order_and_a_late_fault_keeps_the_old_file(model, table, monkeypatch):
     monkeypatch.setattr(delimited, "batch_rows", lambda width: 7)
-    assert [len(batch) for batch in read_for(load(model), str(table(CLEAN)))] == [7] * 5 + [5]
+    assert [len(batch) for batch in read_for(load(model), str(table(CLEAN)), AS_IT_IS)] == [
+        7
+    ] * 5 + [5]
     assert not run("predict", model, table(CLEAN), "--keep", "rate", "-o", "out.csv").error
     assert (
         "line 40" in run("predict", model, table(with_cell(40, "rate", "x")), "-o", "out.csv").error
@@ -182,9 +189,11 @@ def test_predict_streams_in_order_and_a_late_fault_keeps_the_old_file(model, tab
 
 
 def test_batches_can_keep_their_labels(model, table):
-    (batch,) = read_for(load(model), str(table(with_cell(2, "label", "odd"))), labels=True)
+    (batch,) = read_for(
+        load(model), str(table(with_cell(2, "label", "odd"))), AS_IT_IS, labels=True
+    )
     assert batch["label"].to_list() == [None, *Y[1:]]
-    (batch,) = read_for(load(model), str(table(X.to_csv(index=False))), labels=True)
+    (batch,) = read_for(load(model), str(table(X.to_csv(index=False))), AS_IT_IS, labels=True)
     assert batch.columns == list(X)
 
 
@@ -201,7 +210,7 @@ def test_predict_reads_a_doubtful_file_as_training_did(table):
     assert not fit(table(train.encode("cp1252")), "--gap", "lost", "--encoding", "cp1252").error
     test = "city;joined;income;rate;member\nZürich;01/02/2024;1.234;lost;true\n"
     row = {"city": "Zürich", "joined": "2024-02-01", "income": 1234, "rate": None, "member": 1}
-    found = chances(run("predict", "model.json", table(test.encode("cp1252")), "--proba"))
+    found = chances(run("predict", "model.json", table(test), "--proba"))
     np.testing.assert_array_equal(found, load("model.json").predict_proba(pd.DataFrame([row])))
 
 
@@ -223,9 +232,10 @@ def test_a_model_fitted_to_an_array_takes_columns_by_position(table):
     numbers = X[["income", "rate"]]
     fitted = MaxMinClassifier(max_planes=1).fit(numbers.to_numpy(), Y).model_
     fitted.save("model.json")
-    outcome = run("predict", "model.json", table(numbers.assign(y=Y).to_csv(index=False)))
-    assert outcome.out.split()[1:] == fitted.predict(numbers.to_numpy()).tolist()
-    assert "by position" in outcome.warnings
+    for content in numbers.assign(y=Y).to_csv(index=False), numbers.to_csv():
+        outcome = run("predict", "model.json", table(content))
+        assert outcome.out.split()[1:] == fitted.predict(numbers.to_numpy()).tolist()
+        assert "by position" in outcome.warnings
 
 
 def test_predict_names_a_missing_column_and_takes_no_rows(model, table):
@@ -286,10 +296,91 @@ def test_a_saved_model_is_scored_on_a_test_file(model, table, monkeypatch):
     assert "no column 'label'" in run("evaluate", model, table(X.to_csv(index=False))).error
 
 
-def test_other_units_at_predict_are_questioned(table):
-    assert not fit(table("share,y\n" + "".join(f"{n}%,{n // 20}\n" for n in range(40)))).error
-    assert "same units" in run("predict", "model.json", table("share\n12\n35\n")).warnings
-    assert not run("predict", "model.json", table("share\n0.12\n0.35\n")).warnings
+def amounts(pattern, values):
+    return "x;y\n" + "".join(
+        f"{pattern.format(value)};{at // 20}\n" for at, value in enumerate(values)
+    )
+
+
+POINTS, SHARES = range(1, 41), [n / 100 for n in range(1, 41)]
+
+
+@pytest.mark.parametrize(
+    ("trained", "given", "outcome"),
+    [
+        (amounts("{}%", POINTS), "12", "without a unit here, but was with % .* 1% to 40%"),
+        (amounts("{}%", SHARES), "0.12", "without a unit here, but was with %"),
+        (amounts("{}", POINTS), "12%", "with % here, but was without a unit .* 1 to 40"),
+        (amounts("{}", SHARES), "0.12%", "with % here, but was without a unit"),
+        (amounts("${}", POINTS), "€12", r"with € here, but was with \$"),
+        (amounts("{} kg", POINTS), "12 lb", "with lb here, but was with kg"),
+        (amounts("{}", POINTS), "12 kg", "with kg here, but was without a unit"),
+        (amounts("{}%", POINTS), "12%", 0.12),
+        (amounts("{}%", POINTS), "0.12", 0.12),
+        (amounts("{}", SHARES), "12%", 0.12),
+        (amounts("${}", POINTS), "12", 12),
+        (amounts("{},5 °C", POINTS), "12,25°C", 12.25),
+    ],
+    ids=lambda value: str(value)[:12],
+)
+def test_another_unit_is_refused_and_another_spelling_is_read(table, trained, given, outcome):
+    assert not fit(table(trained)).error
+    found = run("predict", "model.json", table(f"x;z\n{given};0\n"), "--proba")
+    if isinstance(outcome, str):
+        assert re.search(f"column 'x' is written {outcome}", found.error)
+    else:
+        assert (chances(found) == load("model.json").predict_proba([[outcome]])).all()
+
+
+@pytest.mark.parametrize("factor", [10, 0.01])
+def test_a_rescaled_column_is_refused_but_an_outlier_or_a_later_year_is_not(table, factor):
+    heights = np.arange(150, 230, 2)
+    assert not fit(table(amounts("{}", heights))).error
+    path = table(amounts("{:.2f}", heights * factor))
+    for command in "predict", "evaluate", "explain":
+        assert re.search("150 to 228.*--extrapolate", run(command, "model.json", path).error)
+    assert len(run("predict", "model.json", path, "--extrapolate").rows()) == 41
+    assert len(run("predict", "model.json", table(amounts("{}", [1700]))).rows()) == 2
+    assert not fit(table(amounts("{}", [2019] * 20 + [2020] * 20))).error
+    assert len(run("predict", "model.json", table(amounts("{}", [2026] * 40))).rows()) == 41
+
+
+def test_a_saved_index_is_left_out_and_the_model_serves_pandas_too(table):
+    path = table(FRAME.sort_values("label", ignore_index=True).to_csv())
+    assert "Left out  'Unnamed: 0' (it is an index or an ID)" in fit(path).out
+    expected = load("model.json").predict_proba(pd.read_csv(path))
+    assert (chances(run("predict", "model.json", path, "--proba")) == expected).all()
+    assert len(run("predict", "model.json", table(CLEAN)).rows()) == 41
+
+
+def test_row_numbers_without_a_name_are_asked_about_where_they_give_the_class_away(table):
+    path = table("".join(f"{n + 1},{n * 7 % 5},{n // 15}\n" for n in range(30)))
+    assert "--ignore x0" in fit(path).error
+    assert "2 used" in fit(path, "--type", "x0=number").out
+
+
+def test_the_report_says_how_its_figures_are_weighted(table):
+    path = table("x,w,y\n" + "1,1,a\n2,1,a\n3,6,b\n" * 10)
+    report = fit(path, "--weight", "w").out
+    assert "validated, weighted by --weight\n" in report
+    assert "75.0% by always saying 'b', weighted alike" in report
+    report = fit(path, "--class-weight", "balanced").out
+    assert re.search("weighted by --class-weight\nBaseline  50.0%", report)
+
+
+def test_any_single_value_can_be_kept(table):
+    assert not fit(table(amounts("{}", POINTS))).error
+    kept = {"wait": dt.timedelta(seconds=90.5), "key": b"\xff\0", "at": dt.time(9), "tags": [1]}
+    pl.DataFrame([{"x": 1, **kept}]).write_parquet("t.parquet")
+    found = run("predict", "model.json", "t.parquet", "--keep", "wait,key,at").rows()
+    assert found[1][:3] == ["90.5", "ff00", "09:00:00"]
+    assert "'tags' holds lists" in run("predict", "model.json", "t.parquet", "--keep", "tags").error
+
+
+def test_a_code_that_lost_its_zeros_is_still_its_category(table):
+    assert not fit(table("zip,y\n" + "01234,a\n56789,b\n" * 9), "--type", "zip=category").error
+    found = chances(run("predict", "model.json", table("zip\n1234\n"), "--proba"))
+    assert (found == load("model.json").predict_proba([["01234"]])).all()
 
 
 def test_stray_rows_do_not_pass_for_classes(table):

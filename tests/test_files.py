@@ -216,7 +216,17 @@ def test_a_mark_before_three_digits_is_never_guessed(text, point, comma):
         ("0,1,2", "4,3,1\n6,3,0\n5,2,1", ["0", "1"]),
         ("0,1,2,3,y", "4,3,1,1,0\n6,3,0,2,1\n5,2,1,3,1", ["0", "1", "2", "3"]),
         ("400.5,401,kind", "4,3,a\n6,3,b\n5,2,a\n1,1,b", ["400.5", "401"]),
-        (",a,a,y", "0,4,3,p\n1,6,3,q", ["x0", "a", "a.1"]),
+        (",a,a,y", "0,4,3,p\n1,6,3,q", ["Unnamed: 0", "a", "a.1"]),
+        (",a,b,y", "0,r,s,p\n1,t,u,q", ["Unnamed: 0", "a", "b"]),
+        (",a,b,y", "0,r,s,p\n1,t,u,q\n2,r,s,p\n3,t,u,q", ["Unnamed: 0", "a", "b"]),
+        (
+            ",a,b,y",
+            "0,5more,1,p\n" + "1,2,3,q\n2,3,4,p\n3,5more,2,q\n" * 3,
+            ["Unnamed: 0", "a", "b"],
+        ),
+        (",0,1,y", "0,4,3,p\n1,6,3,q", ["Unnamed: 0", "0", "1"]),
+        (",0,1,2", "0,4,3,1\n1,6,3,0", ["Unnamed: 0", "0", "1"]),
+        (",3.5,1", "4.9,3.0,0\n6.3,3.3,1\n5.8,2.7,1", None),
         ("^a$,*,y", "1,4,p\n2,6,q", ["^a$", "*"]),
     ],
 )
@@ -248,6 +258,12 @@ def test_many_gaps_of_one_spelling_do_not_make_categories():
     text = "x,y\n" + "".join(f"{n}.5,a\nunknown,b\nunknown,b\n" for n in range(20))
     with pytest.raises(ValueError, match="line 3 has 'unknown'"):
         read(text)
+
+
+def test_a_word_after_every_number_is_their_unit():
+    lesson = read(changed(income=lambda cell: f"{int(cell):,} EUR", rate=lambda cell: f"{cell}m/s"))
+    assert_is_sample(lesson)
+    assert lesson.manner.units == {"income": "EUR", "rate": "m/s"}
 
 
 def test_types_and_gaps_can_be_forced():

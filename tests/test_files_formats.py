@@ -159,3 +159,11 @@ def test_sparse_arff_stays_sparse_and_is_matched_by_name(tmp_path):
     assert not run("fit", arff("abc", "{0 1}\n{1 1, 3 q}\n" * 9), "-o", model, *QUICK).error
     assert load(model).encoding.names == ("a", "b", "c")
     assert run("predict", model, arff("ba", "{0 1}\n{1 1}\n")).out.split()[1:] == ["q", "p"]
+
+
+def test_libsvm_takes_gaps_and_never_guesses_at_a_new_index_0(tmp_path):
+    assert np.isnan(read("1 1:-999\n2 1:3\n", gap=["-999"]).X[0, 0])
+    model, test = tmp_path / "model.json", write(tmp_path / "test", "1 0:1\n2 1:1\n")
+    run("fit", write(tmp_path / "train", "1 1:1\n2 2:1\n" * 9), "-o", model, *QUICK)
+    assert "--index-base 0" in run("predict", model, test).error
+    assert run("predict", model, test, "--index-base", 0).out.split()[1:] == ["1", "2"]

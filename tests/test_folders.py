@@ -9,7 +9,7 @@ import pytest
 from distributed import LocalCluster
 
 from polysep import load
-from polysep.cli.cluster import shards
+from polysep.cli.folders import parts_of
 from tests.command import run, sample_rows
 
 LINEAR = ("--model", "linear", "--n-jobs", "1")
@@ -53,8 +53,9 @@ def uneven_parts():
 def test_a_folder_gives_the_model_and_the_answers_of_one_file(scheduler, roles):
     uneven_parts()
     report = run("fit", "parts", "-o", "parts.json", *LINEAR, *roles, *scheduler)
-    assert "120 rows" in report.out, report.error
-    run("fit", "whole.csv", "-o", "whole.json", *LINEAR, *roles)
+    assert "120 rows from 4 files" in report.out, report.error
+    twin = run("fit", "whole.csv", "-o", "whole.json", *LINEAR, *roles)
+    assert report.out.splitlines()[-2] == twin.out.splitlines()[-2] != ""  # the baseline
     ours, theirs = load("parts.json"), load("whole.json")
     assert ours.source == theirs.source
     spellings = [[*map(set, m.encoding.columns[0].levels)] for m in (ours, theirs)]
@@ -67,11 +68,24 @@ def test_a_folder_gives_the_model_and_the_answers_of_one_file(scheduler, roles):
     assert found == run("predict", "parts.json", "whole.csv", *words).rows()
 
 
+def test_the_other_commands_take_a_folder_without_dask(monkeypatch):
+    monkeypatch.setitem(sys.modules, "distributed", None)
+    uneven_parts()
+    run("fit", "whole.csv", "-o", "model.json", *LINEAR)
+    for words in (
+        ("evaluate", "--folds", 2, *LINEAR),
+        ("evaluate", "model.json"),
+        ("explain", "model.json", "--row", 105),
+    ):
+        assert run(*words, "parts").out == run(*words, "whole.csv").out != ""
+
+
 def test_parquet_files_get_a_local_cluster_and_their_weights_count():
     for label, weight in (0, 1.0), (1, 5.0):
         frame = pl.DataFrame({"x": [0.0, 1, 2, 3] * 5, "weight": weight, "label": label})
         frame.write_parquet(f"parts/{label}.parquet")
-    assert not run("fit", "parts", "-o", "model.json", "--weight", "weight", *LINEAR).error
+    report = run("fit", "parts", "-o", "model.json", "--weight", "weight", *LINEAR)
+    assert "83.3% by always saying '1'" in report.out, report.error
     assert load("model.json").predict([[0], [3]]).tolist() == [1, 1]
 
 
@@ -128,7 +142,7 @@ def test_every_part_is_found_once_and_nothing_else(data):
         Path("_all", name).parent.mkdir(parents=True, exist_ok=True)
         Path("_all", name).write_text("x,label\n")
     Path("_all/empty.csv").touch()
-    assert [Path(name).name for name in shards(data, None)] == ["a.csv", "b.csv"]
+    assert [Path(name).name for name in parts_of(data)] == ["a.csv", "b.csv"]
 
 
 def test_a_file_with_no_label_yet_is_dropped_only_on_request(scheduler):

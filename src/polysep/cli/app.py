@@ -8,6 +8,7 @@ import typer
 
 from polysep.cli import evaluate, explain, export, fit, plot, predict, show
 from polysep.cli.parameters import OPEN_ENDED
+from polysep.cli.startup import spare_the_collector
 
 app = typer.Typer(
     add_completion=False,
@@ -27,6 +28,7 @@ app.command()(plot.plot)
 
 def main() -> None:
     """Run a command. Bad input ends it with one sentence and exit code 1."""
+    spare_the_collector()
     said = set[str]()
 
     def warn(message: Warning | str, *_: object, **__: object) -> None:

@@ -11,13 +11,11 @@ from typing import Annotated, Any, Literal
 import typer
 
 ModelFile = Annotated[Path, typer.Argument(metavar="MODEL", help="A file written by `fit`.")]
-DataFile = Annotated[
-    str,
-    typer.Argument(
-        metavar="DATA",
-        help="A table; - for standard input; or example:digits, iris, wine or breast_cancer.",
-    ),
-]
+DATA_HELP = (
+    "A table, or a folder or glob of its parts; - for standard input; or example:digits, iris, "
+    "wine or breast_cancer."
+)
+DataFile = Annotated[str, typer.Argument(metavar="DATA", help=DATA_HELP)]
 
 
 def _option(metavar: str, help: str) -> Any:
@@ -67,6 +65,15 @@ class FileOptions:
     index_base: Annotated[
         int | None, typer.Option(min=0, max=1, metavar="0|1", help="LIBSVM's first index.")
     ] = None
+
+
+@dataclasses.dataclass(frozen=True)
+class ScoringOptions(FileOptions):
+    """For a file that is given to a model."""
+
+    extrapolate: Annotated[
+        bool, typer.Option("--extrapolate", help="Accept a column far outside its training range.")
+    ] = False
 
 
 def with_option_groups(command: Callable[..., None]) -> Callable[..., None]:

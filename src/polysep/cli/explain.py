@@ -5,7 +5,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from polysep.cli.arguments import DataFile, FileOptions, ModelFile, with_option_groups
+from polysep.cli.arguments import DataFile, ModelFile, ScoringOptions, with_option_groups
+from polysep.cli.startup import load_model
 
 if TYPE_CHECKING:
     from polysep.geometry import Counterfactual, Explanation
@@ -42,15 +43,16 @@ def explain(
     whole: Annotated[bool, typer.Option("--whole", help="With --to: keep integers whole.")] = False,
     time_limit: Annotated[float | None, typer.Option(help="With --to: seconds to search.")] = None,
     *,
-    file: FileOptions,
+    file: ScoringOptions,
 ) -> None:
     """Say why one row gets its class, or what would give it another."""
     if to is None and (freeze or increase or decrease or bound or whole or time_limit):
         raise ValueError("Limits on the changes need a class to change to: add --to CLASS.")
+    model = load_model(model_file)
     from polysep import geometry
-    from polysep.model import load
+    from polysep.cli.manner import class_named
+    from polysep.cli.reading import read_row
 
-    model = load(model_file)
     given = read_row(model, data, file, row)
     lines = list(_why(geometry.explain(model, given), row, full))
     if to is not None:
@@ -67,25 +69,6 @@ def explain(
         )
         lines += ["", *_changes(found, to)]
     print("\n".join(lines))
-
-
-def class_named(model: "Model", text: str) -> Any:
-    """The class that the training file spelt so. Other text is left for `geometry` to judge."""
-    from polysep.cli.manner import label_texts
-
-    return dict(zip(label_texts(model), model.classes.tolist(), strict=True)).get(text, text)
-
-
-def read_row(model: "Model", data: str, file: FileOptions, number: int) -> Any:
-    """One row of a table, as a frame."""
-    from polysep.cli.reading import read_for
-
-    seen = 0
-    for batch in read_for(model, data, file):
-        if number < seen + len(batch):
-            return batch[number - seen : number - seen + 1]
-        seen += len(batch)
-    raise ValueError(f"{data} has no row {number}: it has {seen:,}, counted from 0.")
 
 
 def _bounds(model: "Model", texts: list[str]) -> dict[str, list[str | None]]:

@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
 
-from polysep.cli.arguments import FileOptions, ModelFile, check_output, with_option_groups
-from polysep.cli.explain import class_named
+from polysep.cli.arguments import ModelFile, ScoringOptions, check_output, with_option_groups
+from polysep.cli.startup import load_model
 
 if TYPE_CHECKING:
     from polysep.model import Model
@@ -38,7 +38,7 @@ def export(
     ] = None,
     to: Annotated[Text, Option(metavar="CLASS", help="LP: the class to describe.")] = None,
     *,
-    file: FileOptions,
+    file: ScoringOptions,
 ) -> None:
     """Write a model as C, ONNX or SQL, or one class as an LP file. The extension picks which."""
     given: dict[str, Any] = {"scores": scores, "proba": proba, "float32": float32, "data": data}
@@ -46,11 +46,9 @@ def export(
     options = {name: value for name, value in given.items() if value not in (None, False)}
     _check(output.suffix.lower(), options)
     check_output(output, model_file, *([data] if data else []))
-
-    from polysep.model import load
+    model = load_model(model_file)
     from polysep.model.atomic import replacing
 
-    model = load(model_file)
     content = _content(model, output, options)
     changes = _changes(model, data, file) if data else None
     with replacing(output) as stream:
@@ -82,13 +80,14 @@ def _content(model: "Model", output: Path, options: dict[str, Any]) -> bytes:
         case ".sql":
             text = to_sql(model, **options)
         case _:
+            from polysep.cli.manner import class_named
             from polysep.geometry import lp_text
 
             text = lp_text(model, class_named(model, options["to"]))
     return text.encode()
 
 
-def _changes(model: "Model", data: str, file: FileOptions) -> str:
+def _changes(model: "Model", data: str, file: ScoringOptions) -> str:
     from polysep.cli.reading import read_for
     from polysep.export import float32_changes
 

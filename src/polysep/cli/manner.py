@@ -12,6 +12,13 @@ from polysep.tables.notation import GAPS
 
 _SEPARATORS = {"tab": "\t", r"\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
 _DECIMALS = {"point": ".", "comma": ","}
+_CHOICES: dict[str, Sequence[Any]] = {
+    "header": (True, False),
+    "index_base": (0, 1),
+    "decimal": (".", ","),
+    "dates": ("day-first", "month-first"),
+}
+_COLLECTIONS = {"labels": list, "columns": list, "gaps": list, "units": dict}  # of text
 
 
 @dataclass(frozen=True)
@@ -22,32 +29,19 @@ class Manner:
     labels: list[str] | None = None  # how the file spelled each class
     columns: list[str] | None = None  # all of the file's, by which a headerless one is matched
     format: str | None = None
-    encoding: str | None = None
     header: bool | None = None
     separator: str | None = None
     decimal: str | None = None
     dates: str | None = None
     gaps: list[str] | None = None
+    units: dict[str, str] | None = None  # of the columns that showed one
     index_base: int | None = None
 
     @classmethod
     def of(cls, model: Model) -> "Manner":
         known = {f.name: model.source[f.name] for f in fields(cls) if f.name in model.source}
-        choices: dict[str, Sequence[Any]] = {
-            "header": (True, False),
-            "index_base": (0, 1),
-            "decimal": (".", ","),
-            "dates": ("day-first", "month-first"),
-        }
         for key, value in known.items():
-            if key in choices:
-                valid = value in choices[key] and not isinstance(value, float)
-            elif key in ("labels", "columns", "gaps"):
-                valid = isinstance(value, list) and all(isinstance(item, str) for item in value)
-                valid = valid and (key != "labels" or len(value) == len(model.classes))
-            else:
-                valid = isinstance(value, str) and (key != "separator" or len(value) == 1)
-            if not valid:
+            if not _is_valid(key, value) or (key == "labels" and len(value) != len(model.classes)):
                 raise ModelFileError(f"The model is damaged: its source has a wrong {key!r}.")
         return cls(**known)
 
@@ -61,7 +55,7 @@ class Manner:
             raise ValueError(f"--separator takes one character, tab or space, not {separator!r}.")
         return Options(
             given.format,
-            given.encoding or self.encoding,
+            given.encoding,
             separator,
             given.header,
             [_lines(part) for value in given.skip or () for part in value.split(",")],
@@ -80,6 +74,15 @@ class Manner:
         return Notation(decimal=self.decimal, order=self.dates)
 
 
+def _is_valid(key: str, value: Any) -> bool:
+    if key in _CHOICES:
+        return value in _CHOICES[key] and not isinstance(value, float)
+    if key in _COLLECTIONS:
+        items = value.values() if isinstance(value, dict) else value
+        return isinstance(value, _COLLECTIONS[key]) and all(isinstance(i, str) for i in items)
+    return isinstance(value, str) and (key != "separator" or len(value) == 1)
+
+
 def _lines(text: str) -> range:
     if not (match := re.fullmatch(r"\s*([1-9]\d*)(?:-(\d+))?\s*", text)):
         raise ValueError(f"--skip takes line numbers from 1, such as 1-3,40, not {text!r}.")
@@ -89,3 +92,8 @@ def _lines(text: str) -> range:
 def label_texts(model: Model) -> list[str]:
     """Each class as the training file spelled it."""
     return Manner.of(model).labels or [str(label) for label in model.classes]
+
+
+def class_named(model: Model, text: str) -> Any:
+    """The class that the training file spelt so. Other text is left for `geometry` to judge."""
+    return dict(zip(label_texts(model), model.classes.tolist(), strict=True)).get(text, text)

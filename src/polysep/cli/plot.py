@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from polysep.cli.arguments import FileOptions, ModelFile, check_output, with_option_groups
-from polysep.cli.explain import read_row
+from polysep.cli.arguments import ModelFile, ScoringOptions, check_output, with_option_groups
+from polysep.cli.startup import load_model
 
 if TYPE_CHECKING:
     from polysep.model import Model
@@ -35,7 +35,7 @@ def plot(
         int | None, typer.Option(min=0, help="The row to explain or slice through, from 0.")
     ] = None,
     *,
-    file: FileOptions,
+    file: ScoringOptions,
 ) -> None:
     """Draw the regions over the data, the size-accuracy path, or one row's contributions."""
     if kind is Kind.CONTRIBUTIONS and row is None:
@@ -43,16 +43,17 @@ def plot(
     if row is not None and data is None:
         raise ValueError("--row needs a table to take the row from: add DATA.")
     check_output(output, model_file, data or model_file)
+    model = load_model(model_file)
     try:
         from polysep import plot as pictures
     except ModuleNotFoundError as error:
         raise ValueError(str(error)) from None
     from matplotlib.figure import Figure
 
-    from polysep.model import load
+    from polysep.cli.reading import read_row
     from polysep.model.atomic import replacing
 
-    model, figure = load(model_file), Figure(SIZE, DOTS_PER_INCH, layout="constrained")
+    figure = Figure(SIZE, DOTS_PER_INCH, layout="constrained")
     at = None if data is None or row is None else read_row(model, data, file, row)
     ax = figure.add_subplot()
     if kind is Kind.PATH:
@@ -66,7 +67,7 @@ def plot(
         figure.savefig(stream, format=output.suffix[1:] or "png")
 
 
-def _sample(model: "Model", data: str, file: FileOptions) -> tuple[Any, Any]:
+def _sample(model: "Model", data: str, file: ScoringOptions) -> tuple[Any, Any]:
     """Every so-many-th row of a table of any length, with the labels if it has them."""
     import polars as pl
 

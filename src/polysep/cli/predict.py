@@ -6,28 +6,22 @@ from collections.abc import Callable, Iterator
 from contextlib import nullcontext
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated
 
 import typer
 
 from polysep.cli.arguments import (
     DataFile,
-    FileOptions,
     ModelFile,
+    ScoringOptions,
     check_output,
     with_option_groups,
 )
-from polysep.cli.cluster import Scheduler, cluster, heard, retell, shards
+from polysep.cli.cluster import Scheduler, cluster
+from polysep.cli.folders import heard, parts_of, retell
 from polysep.cli.progress import progress
-from polysep.cli.startup import quick_imports
+from polysep.cli.startup import load_model
 
-if TYPE_CHECKING:
-    import polars as pl
-
-    from polysep.model import Model
-
-_FORMULA = r"^(?:[\t\r]|\s*[-+=@])"
-_HARMLESS = r"^\s*(?:[-+]+|[=@]|[-+][\d.,]*\d[\d.,]*(?:[eE][-+]?\d+)?%?)\s*$"
 _NOT_CSV = (".xlsx", ".xls", ".parquet", ".json", ".gz", ".tsv")
 
 
@@ -44,22 +38,21 @@ def predict(
     ] = None,
     scheduler: Scheduler = None,
     *,
-    file: FileOptions,
+    file: ScoringOptions,
 ) -> None:
-    """Write a CSV with a `prediction` for each row of a table, a folder or a glob."""
-    with quick_imports():
-        from polysep.cli import reading  # noqa: F401 (for `_pieces`, while imports are quick)
-        from polysep.model import load
-        from polysep.model.atomic import replacing
-
-    files = shards(data, scheduler)
+    """Write a CSV with a `prediction` for each row of a table."""
+    files = parts_of(data, scheduler)
     if output == Path("-"):
         output = None
     if output:
         check_output(output, model_file, data, *files)
         if output.suffix.lower() in _NOT_CSV:
             raise ValueError(f"predict writes CSV, which {output} would belie: end it in .csv.")
-    pieces = partial(_pieces, load(model_file), file, proba, keep or [])
+    model = load_model(model_file)
+    from polysep.cli.predictions import csv_pieces
+    from polysep.model.atomic import replacing
+
+    pieces = partial(csv_pieces, model, file, proba, keep or [])
     with replacing(output) if output else nullcontext(sys.stdout.buffer) as stream:
         parts = _on_cluster(pieces, files, scheduler) if files else pieces(data)
         header = next(parts)
@@ -68,26 +61,6 @@ def predict(
             header = b""
         stream.write(header)
         stream.flush()
-
-
-def _pieces(
-    model: "Model", file: FileOptions, proba: bool, keep: list[str], data: str
-) -> Iterator[bytes]:
-    """The CSV for one file: its header, and then the lines of each batch."""
-    import polars as pl
-
-    from polysep.cli.manner import label_texts
-    from polysep.cli.reading import reading
-    from polysep.tables.spellings import Names
-
-    labels = pl.Series(label_texts(model))
-    names = ["prediction", *(f"probability_{label}" for label in labels if proba)]
-    with reading(model, data, file) as reader:
-        kept = Names(reader.source.names).require_all(keep, "--keep")
-        titles = [f"input_{name}" if name in names else name for name in kept] + names
-        yield _csv([pl.Series([title]) for title in titles])
-        for rows, X in reader:
-            yield _csv(reader.source.columns(rows, kept) + _answers(model, X, labels, proba))
 
 
 def _on_cluster(
@@ -106,31 +79,3 @@ def _on_cluster(
             found, said[files[index]] = futures.popleft().result()
             yield from found[bool(index) :]
     retell(said)
-
-
-def _answers(model: "Model", X: Any, labels: "pl.Series", proba: bool) -> list["pl.Series"]:
-    import polars as pl
-
-    from polysep.model.value import softmax
-
-    if not proba:
-        return [labels.gather(model.class_indices(X))]
-    scores = model.class_scores(X)
-    chances = softmax(scores, model.temperature)
-    return [labels.gather(scores.argmax(axis=1)), *map(pl.Series, chances.T)]
-
-
-def _csv(columns: list["pl.Series"]) -> bytes:
-    import polars as pl
-
-    frame = pl.DataFrame({str(index): _inert(column) for index, column in enumerate(columns)})
-    return frame.write_csv(include_header=False).encode()
-
-
-def _inert(column: "pl.Series") -> "pl.Series":
-    """Text that a spreadsheet would run as a formula gets the apostrophe that marks text."""
-    if column.dtype.is_numeric() or column.dtype.is_nested():
-        return column
-    text = column.alias("").cast(str)
-    risky = (text.str.contains(_FORMULA) & ~text.str.contains(_HARMLESS)).fill_null(False)
-    return ("'" + text).zip_with(risky, text) if risky.any() else text

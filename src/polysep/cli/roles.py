@@ -8,7 +8,7 @@ import polars as pl
 from polysep.cli.arguments import ColumnOptions
 from polysep.tables import Notation, Rows, Source
 from polysep.tables.libsvm import QUERY
-from polysep.tables.source import shown, warn
+from polysep.tables.messages import shown
 from polysep.tables.spellings import Names, grouped, tidied, unified
 
 ENOUGH_QUERIES = 10  # fewer would leave a validation fold with one query, or none
@@ -54,28 +54,6 @@ class Roles:
         return cls(target, features, ignored, weight, group)
 
 
-def labelled_rows(
-    source: Source, rows: Rows, target: str, notation: Notation, drop: bool
-) -> tuple[Rows, pl.Series]:
-    """The rows that have a label, and those labels as text."""
-    column = source.column(rows, target)
-    cells = notation.text(column)
-    if not cells.has_nulls():
-        return rows, cells
-    first, count = cells.is_null().arg_true()[0], cells.null_count()
-    if count == len(rows) and len(rows) > 1:
-        raise ValueError(f"the target {shown(target)} is empty: name another --target.")
-    if not drop:
-        word = column[first].strip() if isinstance(column[first], str) else ""
-        raise ValueError(
-            f"the target {shown(target)} has {count:,} gap(s), the first on line "
-            f"{rows.lines[first]}: pass --drop-unlabelled or --skip {rows.lines[first]}"
-            + (f", or if that is a class --not-gap {shown(word)}." if word else ".")
-        )
-    warn(f"{count:,} row(s) without a label are left out.")
-    return rows.take(cells.is_not_null().to_numpy()), cells.drop_nulls()
-
-
 def weights_of(
     source: Source, rows: Rows, name: str | None, notation: Notation
 ) -> np.ndarray | None:
@@ -83,7 +61,7 @@ def weights_of(
         return None
     column = source.column(rows, name)
     notation = notation.settled([(column, "number")], Notation(), source.separator)
-    weights = notation.values(column, "number", rows.lines).to_numpy()
+    weights = notation.read([(column, "number")], rows.lines).values[name].to_numpy()
     if len(bad := rows.lines[~(np.isfinite(weights) & (weights >= 0))]):
         raise ValueError(f"line {bad[0]} needs a weight of zero or more in column {shown(name)}.")
     return weights

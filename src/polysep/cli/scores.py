@@ -8,7 +8,7 @@ import numpy as np
 from polysep.model import Model
 from polysep.model.kernels import Floats, Indices
 from polysep.model.value import MAX_CLASSES, softmax
-from polysep.tables.source import shown
+from polysep.tables.messages import shown
 
 LEAST_CHANCE = np.finfo(float).eps  # where the log loss is clipped, as in scikit-learn
 _WIDEST_MATRIX = 30  # classes; past this the report lists the commonest confusions instead
@@ -22,6 +22,7 @@ class Scores:
     target: str
     labels: list[str]  # may grow, as a test file brings labels that the model lacks
     folds: int | None
+    weight: str | None  # its column
     rows: int = 0
     loss: float = 0.0
     confusion: Floats = field(default_factory=lambda: np.zeros((0, 0)))
@@ -61,6 +62,7 @@ class Scores:
     def report(self) -> str:
         found = self.summary()
         method = f"{self.folds}-fold cross-validation" if self.folds else "tested on a saved model"
+        method += f", weighted by {shown(self.weight)}" if self.weight else ""
         figures = {
             "Target": f"{shown(self.target)}, {self.rows:,} rows, {method}",
             "Accuracy": f"{found['accuracy']:.2%}",

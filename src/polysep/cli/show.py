@@ -5,6 +5,7 @@ from typing import Annotated
 import typer
 
 from polysep.cli.arguments import ModelFile
+from polysep.cli.startup import load_model
 
 
 def show(
@@ -13,8 +14,8 @@ def show(
     exact: Annotated[bool, typer.Option("--exact", help="Round no number.")] = False,
 ) -> None:
     """Print each class's regions as inequalities in the table's own units."""
-    from polysep.model import load
+    model = load_model(model_file)
     from polysep.model.description import describe
     from polysep.model.formulas import DIGITS
 
-    print(describe(load(model_file), full, None if exact else DIGITS))
+    print(describe(model, full, None if exact else DIGITS))

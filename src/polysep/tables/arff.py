@@ -9,7 +9,8 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from polysep.tables.source import Kind, Options, Rows, Source, batch_rows, check_width, shown
+from polysep.tables.messages import shown
+from polysep.tables.source import Kind, Options, Rows, Source, batch_rows, check_width
 
 _ATTRIBUTE = re.compile(r"""(@attribute)\s+('.*?'|".*?"|[^\s{]+)\s*(.*)""", re.I)
 _SPARSE_ROWS = 2048

@@ -1,10 +1,13 @@
 """Tell what kind of values a column holds. A column never turns into categories in silence."""
 
+from collections.abc import Sequence
+
 import polars as pl
 
 from polysep.tables import dates, numbers
+from polysep.tables.messages import shown, warn
 from polysep.tables.notation import TRUTHS, Notation
-from polysep.tables.source import Kind, shown, warn
+from polysep.tables.source import Kind
 
 STRAY_SHARE, STRAY_CELLS = 0.05, 2  # up to either, text among numbers is a slip and not a category
 MANY_VALUES = 10  # more distinct numbers than this are measurements, whatever stands among them
@@ -12,8 +15,13 @@ FEW_WORDS = 5  # up to this many distinct words among measurements are spellings
 _QUANTITY = r"^[^\p{L}\d]{0,2}\d[\d.,:]*\s*[^\d]{0,8}$"  # such as 12 kg, ~3 or 10:30
 
 
-def kind_of(column: pl.Series, notation: Notation, typed: bool = False) -> Kind:
-    """The column's kind. In a `typed` file, digits that were saved as text are codes."""
+def kinds_of(columns: Sequence[pl.Series], notation: Notation, typed: bool) -> dict[str, Kind]:
+    """Each column's kind. In a `typed` file, digits that were saved as text are codes."""
+    plain = {} if typed else notation.plain(columns)
+    return {c.name: "number" if c.name in plain else _kind(c, notation, typed) for c in columns}
+
+
+def _kind(column: pl.Series, notation: Notation, typed: bool) -> Kind:
     dtype = column.dtype
     if dtype != pl.String:
         if dtype.is_numeric() or dtype in (pl.Duration, pl.Null):
@@ -21,8 +29,6 @@ def kind_of(column: pl.Series, notation: Notation, typed: bool = False) -> Kind:
         if dtype in (pl.Date, pl.Datetime):
             return "date"
         return "boolean" if dtype == pl.Boolean else "category"
-    if not typed and numbers.plain(column) is not None:
-        return "number"
     tally = notation.text(column).str.strip_chars().drop_nulls().alias("cell").value_counts()
     cells, counts = tally["cell"], tally["count"]
     if cells.is_empty():
@@ -37,9 +43,12 @@ def kind_of(column: pl.Series, notation: Notation, typed: bool = False) -> Kind:
 
 
 def _kind_of_text(name: str, cells: pl.Series, counts: pl.Series) -> Kind:
-    numerals = numbers.parse(cells, ".").is_not_null()
+    bare = (
+        numbers.without_word(cells, numbers.unit_of(cells)) if len(cells) > MANY_VALUES else cells
+    )
+    numerals = numbers.parse(bare, ".").is_not_null()
     if not numerals.all():
-        numerals |= numbers.parse(cells, ",").is_not_null()
+        numerals |= numbers.parse(bare, ",").is_not_null()
     fitting: dict[Kind, pl.Series] = {"number": numerals, "date": dates.shaped(cells)}
     for kind, fits in fitting.items():
         n_values, n_words = int(fits.sum()), int((~fits).sum())

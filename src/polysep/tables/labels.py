@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from polysep.tables.messages import listed, shown, warn
 from polysep.tables.notation import TRUTHS
-from polysep.tables.source import listed, shown, warn
 from polysep.tables.spellings import folded, grouped, tidied, unified
 
 _NUMBER = re.compile(r"[-+]?(0|[1-9]\d{0,14})?([.,]\d*)?(?<=[\d.])([eE][-+]?\d\d?)?")  # 007 is text

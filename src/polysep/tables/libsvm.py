@@ -7,7 +7,8 @@ from itertools import islice
 import numpy as np
 import polars as pl
 
-from polysep.tables.source import Options, Rows, Source, batch_rows, shown
+from polysep.tables.messages import shown
+from polysep.tables.source import Options, Rows, Source, batch_rows
 
 LABEL, QUERY = "label", "qid"
 _PAIR_LENGTH = 4  # characters, at the least

@@ -3,19 +3,25 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import NoReturn
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
 
 from polysep.tables import dates, numbers
-from polysep.tables.source import Kind, nameless, shown
+from polysep.tables.messages import shown
+from polysep.tables.source import Kind, as_text, nameless, seconds
 
 GAPS = frozenset(
     ["", "?", "NA", "na", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NaT", "NULL", "null", r"\N"]
 )
 TRUTHS = {"true": "1", "false": "0"}
 _WITNESSES = 20_000  # cells, spread over the table, that are asked about its notation
+
+
+class Readings(NamedTuple):
+    values: dict[str, pl.Series]
+    units: dict[str, str]  # of the columns that show one, such as %, $ or kg
 
 
 @dataclass(frozen=True)
@@ -33,6 +39,7 @@ class Notation:
         decimal, order = self.decimal, self.order
         if not decimal:
             marked = _witnesses(columns, ("number", "boolean"), "[.,]")
+            marked = marked.str.replace(numbers.WORD, "")
             decimal, doubt = _vote(marked, numbers.parse, ".", ",")
             # Only a file with semicolons is likely to group its thousands with points.
             likely = "." if doubt and "," not in doubt and separator != ";" else None
@@ -53,45 +60,74 @@ class Notation:
 
     def text(self, column: pl.Series) -> pl.Series:
         """The cells as they were written, and null at each gap."""
-        if column.dtype.is_nested():
-            raise ValueError(f"column {shown(column.name)} holds lists or records: --ignore it.")
-        column = nameless(column)
-        if column.dtype.is_float():
-            column = column.fill_nan(None).cast(pl.String).str.strip_suffix(".0")
-        elif column.dtype == pl.Boolean:
-            column = column.cast(pl.String).str.to_titlecase()  # as Python spells it
-        cells = column.cast(pl.String)
+        cells = as_text(column)
         return cells.set(cells.str.strip_chars().is_in(list(self.gaps)).fill_null(False), None)
 
-    def values(self, column: pl.Series, kind: Kind, lines: np.ndarray) -> pl.Series:
-        """A column as floats or datetimes. A cell that is neither that nor a gap is an error."""
-        if kind == "date" and column.dtype in (pl.Date, pl.Datetime):
-            return column.cast(pl.Datetime("us")) if column.dtype == pl.Date else column
-        values = None if kind == "date" else self._ready(nameless(column))
-        if values is None:
-            cells = self.text(column).str.strip_chars()
-            if kind == "boolean":
-                cells = cells.str.to_lowercase().replace(TRUTHS)
+    def read(self, columns: Sequence[tuple[pl.Series, Kind]], lines: np.ndarray) -> Readings:
+        """Columns as floats or datetimes. A cell that is neither that nor a gap is an error."""
+        found = Readings(self.plain([cells for cells, kind in columns if kind != "date"]), {})
+        for column, kind in columns:
+            name = column.name
             if kind == "date":
-                values = dates.parse(cells, self.order or dates.DAY_FIRST)
-            else:
-                values = numbers.parse(cells, self.decimal or ".")
-            if values.null_count() > cells.null_count():
-                row = (values.is_null() & cells.is_not_null()).arg_true()[0]
-                _refuse(column, row, lines[row], kind)
-        if kind != "date" and self._gap_numbers:
-            values = values.replace(self._gap_numbers, None)
-        if column.dtype == pl.String:
-            _refuse_doubtful(nameless(column), column.name, nameless(values), kind, lines)
-        return values
+                found.values[name] = self._dates(column, lines)
+                continue
+            if name not in found.values:
+                found.values[name], unit = self._numbers(column, kind, lines)
+                found.units.update({name: unit} if unit else {})
+            if self._gap_numbers:
+                found.values[name] = found.values[name].replace(self._gap_numbers, None)
+        return found
 
-    def _ready(self, column: pl.Series) -> pl.Series | None:
-        dtype = column.dtype
-        if dtype == pl.String:
-            return None if self.decimal == "," else numbers.plain(column)
-        if dtype == pl.Duration:
-            return column.dt.total_microseconds() / 1e6
-        return column.cast(pl.Float64) if dtype.is_numeric() or dtype == pl.Boolean else None
+    def plain(self, columns: Sequence[pl.Series]) -> dict[str, pl.Series]:
+        """As floats, the text columns that are written as a program would, all in one call."""
+        texts = [column for column in columns if column.dtype == pl.String]
+        if not texts or self.decimal == ",":
+            return {}
+        cells, n_rows = pl.concat(map(nameless, texts)), len(texts[0])
+        values, odd = cells.cast(pl.Float64, strict=False), np.zeros(len(texts), bool)
+        if values.null_count() > cells.null_count():
+            unread = (values.is_null() & cells.is_not_null()).arg_true()
+            words = unread.filter(~cells.gather(unread).is_in(list(self.gaps)))
+            odd[words.to_numpy() // n_rows] = True
+        clean = np.flatnonzero(~odd).tolist()
+        return {texts[at].name: values.slice(at * n_rows, n_rows) for at in clean}
+
+    def with_gaps(self, matrix: Any) -> Any:
+        """A sparse matrix of the file's, with NaN for each number that stands for a gap."""
+        matrix.data[np.isin(matrix.data, self._gap_numbers)] = np.nan
+        return matrix
+
+    def _numbers(
+        self, column: pl.Series, kind: Kind, lines: np.ndarray
+    ) -> tuple[pl.Series, str | None]:
+        if column.dtype == pl.Duration:
+            return seconds(nameless(column)), None
+        if column.dtype.is_numeric() or column.dtype == pl.Boolean:
+            return nameless(column).cast(pl.Float64), None
+        cells = self.text(column).str.strip_chars()
+        if kind == "boolean":
+            cells = cells.str.to_lowercase().replace(TRUTHS)
+        unit = numbers.unit_of(cells)
+        values = numbers.parse(numbers.without_word(cells, unit), self.decimal or ".")
+        _check_all_read(column, cells, values, kind, lines)
+        if unit == "%":
+            bare = ~cells.str.contains("%") & (values.abs() > 1) & ~values.is_in(self._gap_numbers)
+            _refuse(column, bare, lines, "among percentages: write every cell with a % or none")
+        return values, unit
+
+    def _dates(self, column: pl.Series, lines: np.ndarray) -> pl.Series:
+        if column.dtype in (pl.Date, pl.Datetime):
+            return (
+                column if column.dtype == pl.Datetime else nameless(column).cast(pl.Datetime("us"))
+            )
+        cells = self.text(column).str.strip_chars()
+        values = dates.parse(cells, self.order or dates.DAY_FIRST)
+        _check_all_read(column, cells, values, "date", lines)
+        short = ~cells.str.contains(r"\b20\d\d") & values.dt.year().is_between(
+            *dates.EITHER_CENTURY
+        )
+        _refuse(column, short, lines, "whose century is in doubt: write years with four digits")
+        return values
 
     @cached_property
     def _gap_numbers(self) -> list[float]:
@@ -130,29 +166,20 @@ def _vote(
     return None, next(iter(commas if len(commas) else doubts), None)
 
 
-def _refuse_doubtful(
-    column: pl.Series, name: str, values: pl.Series, kind: Kind, lines: np.ndarray
-) -> None:
+def _refuse(column: pl.Series, doubtful: pl.Series, lines: np.ndarray, problem: str) -> None:
     """Cells that can be read, but may mean something else."""
-    if kind == "date":
-        doubtful = ~column.str.contains(r"\b20\d\d") & values.dt.year().is_between(
-            *dates.EITHER_CENTURY
-        )
-        problem = "whose century is in doubt: write years with four digits"
-    elif (marked := column.str.contains("%", literal=True)).any():
-        doubtful = ~marked & (values.abs() > 1)
-        problem = "among percentages: write every cell with a % or none"
-    else:
-        return
-    if doubtful.any():
-        row = doubtful.arg_true()[0]
+    for row in doubtful.arg_true()[:1]:
         cell = shown(column[row].strip())
-        raise ValueError(f"column {shown(name)} has {cell} on line {lines[row]}, {problem}.")
+        raise ValueError(f"column {shown(column.name)} has {cell} on line {lines[row]}, {problem}.")
 
 
-def _refuse(column: pl.Series, row: int, line: int, kind: Kind) -> NoReturn:
-    cell, name = str(column[row]).strip(), column.name
-    raise ValueError(
-        f"column {shown(name)} holds {kind}s, but line {line} has {shown(cell)}: mend it, or pass "
-        f"--gap {shown(cell)}, --skip {line}, or (to `fit`) --type {shown(name + '=category')}."
-    )
+def _check_all_read(
+    column: pl.Series, cells: pl.Series, values: pl.Series, kind: Kind, lines: np.ndarray
+) -> None:
+    if values.null_count() > cells.null_count():
+        row = (values.is_null() & cells.is_not_null()).arg_true()[0]
+        cell, name, line = shown(str(column[row]).strip()), column.name, lines[row]
+        raise ValueError(
+            f"column {shown(name)} holds {kind}s, but line {line} has {cell}: mend it, or pass "
+            f"--gap {cell}, --skip {line}, or (to `fit`) --type {shown(name + '=category')}."
+        )

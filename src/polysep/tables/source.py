@@ -1,13 +1,14 @@
 """What every format's reader takes and gives."""
 
-import warnings
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
+
+from polysep.tables.messages import shown
 
 Kind = Literal["number", "boolean", "date", "category"]
 
@@ -129,17 +130,22 @@ def nameless(column: pl.Series) -> pl.Series:
     return column.alias("")
 
 
-def shown(cell: object) -> str:
-    """A cell as a message quotes it: short, and with control characters escaped."""
-    text = str(cell)
-    return repr(text if len(text) <= 40 else text[:37] + "...")
+def as_text(column: pl.Series) -> pl.Series:
+    """Cells of any type as a CSV file would hold them. A duration is its seconds."""
+    dtype = column.dtype
+    if dtype.is_nested():
+        raise ValueError(
+            f"column {shown(column.name)} holds lists or records: leave it out, as with --ignore."
+        )
+    column = nameless(column)
+    if dtype == pl.Duration:
+        return as_text(seconds(column))
+    if dtype.is_float():
+        return column.fill_nan(None).cast(pl.String).str.strip_suffix(".0")
+    if dtype == pl.Boolean:
+        return column.cast(pl.String).str.to_titlecase()  # as Python spells it
+    return column.bin.encode("hex") if dtype == pl.Binary else column.cast(pl.String)
 
 
-def listed(cells: Iterable[object], most: int = 6) -> str:
-    cells = list(cells)
-    rest = f" and {len(cells) - most:,} more" if len(cells) > most else ""
-    return ", ".join(map(shown, cells[:most])) + rest
-
-
-def warn(message: str) -> None:
-    warnings.warn(message, stacklevel=2)
+def seconds(durations: pl.Series) -> pl.Series:
+    return durations.dt.total_microseconds() / 1e6

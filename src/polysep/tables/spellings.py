@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 
 import polars as pl
 
-from polysep.tables.source import listed, shown
+from polysep.tables.messages import listed, shown
 
 _WHOLE = re.compile(r"(-?\d+)\.0+")
 

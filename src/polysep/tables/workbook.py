@@ -5,7 +5,8 @@ from itertools import islice
 from typing import IO, Any
 
 from polysep.tables.layout import Record, find_layout
-from polysep.tables.source import HEAD_ROWS, Options, Rows, Source, batch_rows, listed, shown, warn
+from polysep.tables.messages import listed, shown, warn
+from polysep.tables.source import HEAD_ROWS, Options, Rows, Source, batch_rows
 
 
 def read(stream: IO[bytes], options: Options) -> Source:

@@ -1,0 +1,86 @@
+"""What `polysep fit` says of the table that it read and the model that it made."""
+
+from collections import Counter
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from polysep.cli.arguments import ColumnOptions
+from polysep.cli.lesson import Lesson
+from polysep.cli.manner import Manner, label_texts
+from polysep.estimators.inputs import class_factors
+from polysep.model import Categorical, Ignored, Model
+from polysep.model.lazy import is_dask
+from polysep.tables.messages import listed, shown
+
+_NAMED = 5  # columns or classes that the report names before it counts the rest
+
+
+def fit_report(
+    model: Model, lesson: Lesson, options: ColumnOptions, class_weight: Any, n_files: int
+) -> dict[str, str]:
+    """The text under each heading; empty where there is nothing to say."""
+    roles, manner = lesson.roles, lesson.manner
+    files = f" from {n_files:,} file{'s' * (n_files > 1)}" if n_files else ""
+    chosen = options.target or manner.format == "libsvm"
+    error = next((stage.validation_error for stage in model.path if stage.chosen), None)
+    surface = "quadric" if len(model.surfaces.products) else "plane"
+    weights = {"--weight": roles.weight, "--class-weight": class_weight}
+    weighted = " and ".join(option for option, given in weights.items() if given)
+    return {
+        "Read": ", ".join([f"{len(lesson.y):,} rows{files}", *_choices(manner)]),
+        "Target": f"{shown(roles.target)}{'' if chosen else ' (the last column)'}, "
+        f"{len(model.classes)} classes: {listed(label_texts(model), _NAMED)}",
+        "Weight": shown(roles.weight) if roles.weight else "",
+        "Groups": shown(roles.group) if roles.group else "",
+        "Columns": _used(model),
+        "Left out": _left_out(model, roles.ignored),
+        "Size": f"{model.n_planes:,} {surface}{'s' * (model.n_planes > 1)}",
+        "Accuracy": "not validated"
+        if error is None
+        else f"{1 - error:.1%} validated" + f", weighted by {weighted}" * bool(weighted),
+        "Baseline": _baseline(lesson, class_weight) + ", weighted alike" * bool(weighted),
+    }
+
+
+def _used(model: Model) -> str:
+    kinds = Counter(
+        "category" if isinstance(column, Categorical) else "date" if column.date else "number"
+        for column in model.encoding.columns
+        if not isinstance(column, Ignored)
+    )
+    counts = ", ".join(f"{kind}: {count:,}" for kind, count in kinds.items())
+    return f"{kinds.total():,} used ({counts})"
+
+
+def _left_out(model: Model, ignored: list[str]) -> str:
+    reasons = {"--ignore": ignored} if ignored else {}
+    for column in model.encoding.columns:
+        if isinstance(column, Ignored):
+            reasons.setdefault(column.reason, []).append(column.name)
+    return "; ".join(f"{listed(names, _NAMED)} ({why})" for why, names in reasons.items())
+
+
+def _baseline(lesson: Lesson, class_weight: Any) -> str:
+    """The accuracy of always saying the heaviest class. On Dask, only the totals come back."""
+    classes = np.array(sorted(lesson.labels))
+    y: Any = lesson.y
+    search = partial(np.searchsorted, classes)
+    places = y.map_blocks(search, dtype=np.intp) if is_dask(y) else search(y)
+    totals = np.asarray(np.bincount(places, lesson.weights, minlength=len(classes)), float)
+    totals *= class_factors(class_weight, classes, totals)
+    heaviest = lesson.labels[classes[totals.argmax()].item()]
+    return f"{totals.max() / totals.sum():.1%} by always saying {shown(heaviest)}"
+
+
+def _choices(manner: Manner) -> list[str]:
+    """The readings of the file that the user might not expect."""
+    if manner.format == "libsvm":
+        return [f"LIBSVM indices from {manner.index_base}"]
+    choices = {
+        "no header (columns are x0, x1, ...)": not manner.header,
+        "decimal commas": manner.decimal == ",",
+        f"{manner.dates} dates": manner.dates,
+    }
+    return [text for text, made in choices.items() if made]
