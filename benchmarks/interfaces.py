@@ -65,7 +65,7 @@ def _answers() -> Cases:
     calls += [("Linear.predict", None, shape, "array") for shape in ("tall", "wide")]
     for call, rows, shape, kind in calls:
         peer = "SVC" if shape == "small" else "LogisticRegression"
-        peer = "" if "text" in kind or (kind, peer) == ("sparse", "SVC") else peer
+        peer = "" if "text" in kind else peer
         name = f"{call}{' one row' * (rows == 1)}, {shape}, {kind}"
         yield name, partial(jobs.answer, call, peer, rows, shape, kind)
 

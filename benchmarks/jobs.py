@@ -100,10 +100,10 @@ def fit(name: str, peer: str, shape: str, container: str = "array") -> Job:
 def answer(call: str, peer: str, rows: int | None, shape: str, container: str = "array") -> Job:
     """`call` is a method of the default `Model` or of an estimator, such as `Linear.predict`."""
     owner, method = call.split(".")
-    trained_on = container if "text" in container else "array"
+    trained_on = container if shape == "small" else "array"  # a large fit serves every container
     ours = _fitted(owner.replace("Model", "MaxMin"), shape, trained_on)
     X = held(shape, container)[0][:rows]
-    theirs = partial(getattr(_fitted(peer, shape), method), X) if peer else None
+    theirs = partial(getattr(_fitted(peer, shape, trained_on), method), X) if peer else None
     return Job(partial(getattr(ours.model_ if owner == "Model" else ours, method), X), peer, theirs)
 
 
