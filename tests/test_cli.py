@@ -290,6 +290,8 @@ def test_a_saved_model_is_scored_on_a_test_file(model, table, monkeypatch):
     path = table(frame.to_csv(index=False))
     found = json.loads(run("evaluate", model, path, "--weight", "w", "--json").out)
     assert_scores(found, frame["label"], load(model).predict_proba(frame), frame["w"])
+    shouted = changed(label=str.upper)
+    assert run("evaluate", model, table(shouted)).out == run("evaluate", model, table(CLEAN)).out
     outcome = run("evaluate", model, table(with_cell(30, "label", "odd")))
     assert "no class 'odd'" in outcome.warnings
     assert re.search(r"(?s)Accuracy.*Balanced.*Log loss.*Majority.*bad +good +odd", outcome.out)

@@ -152,7 +152,12 @@ def test_a_file_with_no_label_yet_is_dropped_only_on_request(scheduler):
     assert "b.csv: the target 'label' is empty" in run(*words).error
     report = run(*words, "--drop-unlabelled")
     assert "2 rows" in report.out
-    assert "b.csv: No row has a label" in report.warnings
+    assert "b.csv: 2 row(s) without a label" in report.warnings
+
+
+def test_sparse_parts_are_refused(scheduler):
+    Path("parts/a.svm").write_text("1 1:1\n2 2:1\n")
+    assert "a.svm: a sparse table" in run("fit", "parts", "-o", "model.json", *scheduler).error
 
 
 def test_a_broken_link_is_not_passed_over():

@@ -23,7 +23,7 @@ from polysep.model import Categorical, Encoding, Model
 from polysep.tables import Kind, Rows, Source, open_table
 from polysep.tables.labels import classes_of
 from polysep.tables.layout import totals_column
-from polysep.tables.messages import shown
+from polysep.tables.messages import listed, shown
 from polysep.tables.notation import GAPS
 
 
@@ -42,6 +42,11 @@ class Lesson:
 
     def learn(self, estimator: Any, rows: Any = None) -> Model:
         """Fit the estimator to these rows, or to all."""
+        if len(self.labels) == 1:
+            raise ValueError(
+                f"The target {shown(self.roles.target)} has only one class, "
+                f"{listed(self.labels.values())}: name another --target."
+            )
         parts = self.X, self.y, self.weights, self.groups
         model = estimator.fit(*(p if p is None or rows is None else p[rows] for p in parts)).model_
         names = self.roles.features or model.encoding.names
@@ -58,29 +63,43 @@ class Lesson:
 
 
 def read_lesson(data: str, columns: ColumnOptions, file: FileOptions) -> Lesson:
+    if (lesson := read_if_any(data, columns, file)) is None:
+        raise ValueError(f"{data}: there are no rows of data with a label.")
+    return lesson
+
+
+def read_if_any(data: str, columns: ColumnOptions, file: FileOptions) -> Lesson | None:
+    """None for a file with no row to learn from."""
     # The target's name marks the header, unless it is a numeral, which any row may hold.
     marks = [columns.target] if columns.target and any(map(str.isalpha, columns.target)) else []
     with open_table(data, Manner().options(file, marks)) as source:
-        rows, notation = source.whole(), Manner().notation(file)
-        roles, forced = Roles.of(source, rows, columns), forced_kinds(source, columns.type or [])
-        _check_totals(rows, forced)
-        rows, cells = labelled_rows(source, rows, roles.target, notation, columns.drop_unlabelled)
-        as_text = {**source.kinds, **forced}.get(roles.target) == "category" or (
-            source.format == "parquet" and source.column(rows, roles.target).dtype == pl.String
-        )
-        y, labels = classes_of(cells, roles.target, as_text)
-        if not columns.target:
-            check_last_column(len(labels), len(y), roles.target)
-        check_stray_rows(y, labels, roles.target, rows.lines)
-        if source.format == "libsvm":
-            found = indexed_features(rows, notation, file.index_base)
-        else:
-            found = named_features(source, rows, roles, forced, notation)
-        if not source.header and "x0" not in forced:
-            check_row_numbers(found.X, y)
-        weights = weights_of(source, rows, roles.weight, found.notation)
-        groups = groups_of(source, rows, roles.group, found.notation)
-    manner = _manner(source, roles.target, found)
+        rows = source.whole()
+        return _lesson(source, rows, columns, file) if rows else None
+
+
+def _lesson(source: Source, rows: Rows, columns: ColumnOptions, file: FileOptions) -> Lesson | None:
+    roles, forced = Roles.of(source, rows, columns), forced_kinds(source, columns.type or [])
+    notation, target = Manner().notation(file), roles.target
+    _check_totals(rows, forced)
+    rows, cells = labelled_rows(source, rows, target, notation, columns.drop_unlabelled)
+    if not rows:
+        return None
+    as_text = {**source.kinds, **forced}.get(target) == "category" or (
+        source.format == "parquet" and source.column(rows, target).dtype == pl.String
+    )
+    y, labels = classes_of(cells, target, as_text)
+    if not columns.target:
+        check_last_column(len(labels), len(y), target)
+    check_stray_rows(y, labels, target, rows.lines)
+    if source.format == "libsvm":
+        found = indexed_features(rows, notation, file.index_base)
+    else:
+        found = named_features(source, rows, roles, forced, notation)
+    if not source.header and "x0" not in forced:
+        check_row_numbers(found.X, y)
+    weights = weights_of(source, rows, roles.weight, found.notation)
+    groups = groups_of(source, rows, roles.group, found.notation)
+    manner = _manner(source, target, found)
     return Lesson(found.X, y, weights, groups, roles, labels, found.spellings, manner)
 
 

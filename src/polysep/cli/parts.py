@@ -10,7 +10,7 @@ import polars as pl
 from polysep.cli.arguments import ColumnOptions, FileOptions
 from polysep.cli.features import Spellings
 from polysep.cli.folders import heard, retell
-from polysep.cli.lesson import Lesson, read_lesson
+from polysep.cli.lesson import Lesson, read_if_any
 from polysep.cli.manner import Manner
 from polysep.cli.roles import Roles
 from polysep.cli.units import PERCENT
@@ -38,7 +38,7 @@ class Summary:
 
 def read_parts(files: list[str], columns: ColumnOptions, file: FileOptions) -> Lesson:
     """The files as one lesson in memory."""
-    read = {name: heard(read_part, columns, file, name) for name in files}
+    read = {name: heard(read_if_any, name, columns, file) for name in files}
     retell({name: said for name, (_, said) in read.items()})
     parts = {name: part for name, (part, _) in read.items() if part}
     whole = agreed([summary_of(name, part) for name, part in parts.items()])
@@ -56,23 +56,9 @@ def read_parts(files: list[str], columns: ColumnOptions, file: FileOptions) -> L
     )
 
 
-def read_part(columns: ColumnOptions, file: FileOptions, name: str) -> Lesson | None:
-    """None for a file with no row to learn from."""
-    with open_table(name, Manner().options(file, [])) as source:
-        if source.format == "libsvm" or source.sparse_names:
-            raise ValueError("a sparse table cannot be read in parts: give it as one file, alone.")
-        if not (rows := next(filter(len, source.batches), None)):
-            return None
-        if columns.drop_unlabelled:
-            target, notation = Roles.of(source, rows, columns).target, Manner().notation(file)
-            labels = (source.column(batch, target) for batch in chain([rows], source.batches))
-            if all(notation.text(cells).is_null().all() for cells in labels):
-                warn("No row has a label, so the file is left out.")
-                return None
-    return read_lesson(name, columns, file)
-
-
 def summary_of(name: str, lesson: Lesson) -> Summary:
+    if not isinstance(lesson.X, pl.DataFrame):
+        raise ValueError(f"{name}: a sparse table cannot be read in parts: give one file, alone.")
     signs = lesson.manner.units or {}
     filled = (cells for cells in lesson.X if cells.null_count() < len(cells))
     kinds = {cells.name: _kind(cells) for cells in filled}

@@ -9,16 +9,18 @@ import dask.dataframe as dd
 from dask.base import compute, persist
 from dask.delayed import delayed
 from dask.sizeof import sizeof
+from scipy.sparse import issparse
 
 from polysep.cli.arguments import ColumnOptions, FileOptions
 from polysep.cli.folders import heard, retell
-from polysep.cli.lesson import Lesson
-from polysep.cli.parts import Summary, agreed, classes_in, frame_in, read_part, summary_of
+from polysep.cli.lesson import Lesson, read_if_any
+from polysep.cli.parts import Summary, agreed, classes_in, frame_in, summary_of
 
 
 def read_shards(files: list[str], columns: ColumnOptions, file: FileOptions) -> Lesson:
     """A lesson whose rows stay with the workers."""
-    read = persist(*map(delayed(partial(heard, read_part, columns, file)), files))
+    task = partial(heard, partial(read_if_any, columns=columns, file=file))
+    read = persist(*map(delayed(task), files))
     summaries, said = zip(*compute(*map(delayed(_summary), files, read)), strict=True)
     retell(dict(zip(files, said, strict=True)))
     kept = [(part[0], found) for part, found in zip(read, summaries, strict=True) if found]
@@ -47,5 +49,9 @@ def _frame(whole: Lesson, lesson: Lesson) -> Any:
     return frame_in(whole, lesson).to_pandas()
 
 
+def _size(X: Any) -> int:
+    return sizeof(X) if issparse(X) else X.estimated_size()
+
+
 # A worker spills to disk by this size.
-sizeof.register(Lesson, lambda lesson: lesson.X.estimated_size() + lesson.y.nbytes)
+sizeof.register(Lesson, lambda lesson: _size(lesson.X) + lesson.y.nbytes)

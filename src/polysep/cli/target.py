@@ -13,15 +13,15 @@ MANY_ROWS = 20  # from here on, a new value in every row is no accident
 
 
 def labelled_rows(
-    source: Source, rows: Rows, target: str, notation: Notation, drop: bool, partial: bool = False
+    source: Source, rows: Rows, target: str, notation: Notation, drop: bool
 ) -> tuple[Rows, pl.Series]:
-    """The rows that have a label, and those labels as text. `partial` rows are one batch."""
+    """The rows that have a label, and those labels as text."""
     column = source.column(rows, target)
     cells = notation.text(column)
     if not cells.has_nulls():
         return rows, cells
     first, count = cells.is_null().arg_true()[0], cells.null_count()
-    if count == len(rows) > 1 and not (drop and partial):
+    if count == len(rows) > 1 and not drop:
         raise ValueError(f"the target {shown(target)} is empty: name another --target.")
     if not drop:
         word = column[first].strip() if isinstance(column[first], str) else ""

@@ -77,7 +77,7 @@ def _add_file(scores: Scores, model: Model, reader: Reader, columns: ColumnOptio
     weight = columns.weight and reader.match.require(columns.weight, "--weight")
     for batch in reader:
         rows, cells = labelled_rows(
-            source, batch, scores.target, reader.notation, columns.drop_unlabelled, partial=True
+            source, batch, scores.target, reader.notation, columns.drop_unlabelled
         )
         if len(rows):
             X, truth = reader.features(rows), places_of(cells, classes, scores.labels)

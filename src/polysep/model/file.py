@@ -191,7 +191,7 @@ def _shallow(value: Any, depth: int = 0) -> Any:
 
 def _tagged(value: Any, kinds: dict[str, Any]) -> dict[str, Any]:
     tag = next(tag for tag, kind in kinds.items() if isinstance(value, kind))
-    return {"kind": tag, **dataclasses.asdict(value)}
+    return {"kind": tag} | {f.name: getattr(value, f.name) for f in dataclasses.fields(value)}
 
 
 def _untagged(entry: dict[str, Any], kinds: dict[str, Any]) -> Any:
@@ -200,14 +200,14 @@ def _untagged(entry: dict[str, Any], kinds: dict[str, Any]) -> Any:
 
 def _typed(value: Any, kind: Any, name: str) -> Any:
     """A JSON value as the type that a field declares, or a TypeError."""
+    if kind is float and type(value) in (int, float) and math.isfinite(value):
+        return float(value)
+    if kind is not float and type(value) is kind and (kind is not int or 0 <= value < 2**53):
+        return value
     if get_origin(kind) is types.UnionType:  # X | None
         return None if value is None else _typed(value, get_args(kind)[0], name)
     if get_origin(kind) is tuple and isinstance(value, list):
         return tuple(_typed(item, get_args(kind)[0], name) for item in value)
     if isinstance(kind, type) and dataclasses.is_dataclass(kind) and isinstance(value, dict):
         return kind(*(_typed(value[f.name], f.type, f.name) for f in dataclasses.fields(kind)))
-    if kind is float and type(value) in (int, float) and math.isfinite(value):
-        return float(value)
-    if kind is not float and type(value) is kind and (kind is not int or 0 <= value < 2**53):
-        return value
     raise TypeError(f"{name!r} has a value of the wrong type")

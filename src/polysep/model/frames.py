@@ -11,7 +11,7 @@ import numpy as np
 
 from polysep.model.cells import Kind
 from polysep.model.kernels import Floats, Indices
-from polysep.model.table import KINDS, Coded, Table
+from polysep.model.table import KINDS, ArrayTable, Coded, Table
 
 JOINED_CELLS = 2**16  # of text, coded in one call: enough to hide the call, and still in the cache
 _POLARS_KINDS: dict[str, Kind] = {
@@ -71,7 +71,10 @@ class PandasTable(Table):
         return self.native.to_numpy(np.float64, na_value=np.nan)
 
     def coded(self) -> Iterator[Coded]:
-        arrays = (column.array for _, column in self.native.items())
+        if set(map(type, self._types)) == {np.dtypes.ObjectDType}:
+            yield from ArrayTable(self.native.to_numpy()).coded()
+            return
+        arrays = [column.array for _, column in self.native.items()]
         for text_type, run in groupby(arrays, _arrow_text_type):
             if text_type is not None:
                 yield from _together(run, self.shape[0], _coded_arrow)

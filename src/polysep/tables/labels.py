@@ -36,9 +36,15 @@ def classes_of(cells: pl.Series, name: str, as_text: bool) -> tuple[np.ndarray, 
 
 
 def places_of(cells: pl.Series, classes: Sequence[Any], labels: list[str]) -> np.ndarray:
-    """Each cell's place in `labels`, which starts with the classes and takes in any other."""
+    """Each cell's place in `labels`, which starts with the classes and takes in any other.
+
+    Case and the like matter only if they tell two of the classes apart.
+    """
     kind = type(classes[0])
+    convert: Callable[[str], Any]
     convert = _truth if kind is bool else _number if kind in (int, float) else tidied
+    if convert is tidied and len({_loose(str(label)) for label in classes}) == len(classes):
+        convert = _loose
     known = {convert(str(label)): index for index, label in enumerate(classes)}
     known.pop(None, None)
     spelled = {label: index for index, label in enumerate(labels)}
@@ -50,6 +56,10 @@ def places_of(cells: pl.Series, classes: Sequence[Any], labels: list[str]) -> np
             labels.append(tidied(cell))
         places[cell] = place
     return cells.replace_strict(places, return_dtype=pl.Int64).to_numpy()
+
+
+def _loose(label: str) -> str:
+    return folded(label).rstrip(".")
 
 
 def _truth(cell: str) -> bool | None:
@@ -71,7 +81,7 @@ def _number(cell: str) -> int | float | None:
 def _warn_of_slips(labels: list[str], name: str) -> None:
     alike: dict[str, list[str]] = {}
     for label in labels:
-        alike.setdefault(folded(label).rstrip("."), []).append(label)
+        alike.setdefault(_loose(label), []).append(label)
     if twins := [label for group in alike.values() if len(group) > 1 for label in group]:
         warn(f"The labels {listed(twins)} differ only in case or spelling, and stay distinct.")
     words = [label for label in labels if _number(label) is None and not label.isdigit()]

@@ -82,11 +82,13 @@ def totals_column(rows: Rows) -> str | None:
 
 
 def names_found(head: list[Record], names: Sequence[str]) -> list[int]:
-    """How many of these names each of the first records holds."""
-    wanted = set(map(folded, names))
-    if not wanted:
-        return []
-    return [len(wanted.intersection(map(folded, set(r.cells)))) for r in head[:MAX_PREAMBLE]]
+    """How many of these names each of the first records holds, up to one that holds them all."""
+    wanted, found = set(map(folded, names)), []
+    for record in head[:MAX_PREAMBLE] if wanted else ():
+        found.append(len(wanted.intersection(map(folded, set(record.cells)))))
+        if found[-1] == len(wanted):
+            break
+    return found
 
 
 def _start(head: list[Record], options: Options) -> tuple[int, bool]:
@@ -100,7 +102,7 @@ def _start(head: list[Record], options: Options) -> tuple[int, bool]:
     grid = Grid([record.cells for record in head])
     start = grid.names_above_data() if options.header is not False else None
     if start is None:
-        start = next((at for at, row in enumerate(grid.rows) if not grid.is_title(row)), 0)
+        start = grid.below_titles()
     header = options.header
     if header is None:
         header = grid.is_header(start, expected.header)

@@ -73,11 +73,11 @@ class Source:
     kinds: Mapping[str, Kind] = field(default_factory=dict)  # those that the file declares
     sparse_names: Sequence[str] = ()
 
-    def whole(self) -> Rows:
-        """All the batches as one."""
+    def whole(self) -> Rows | None:
+        """All the batches as one; None if they have no row."""
         batches = list(self.batches)
         if not sum(map(len, batches)):
-            raise ValueError("there are no rows of data.")
+            return None
         frame = pl.concat([rows.frame for rows in batches])
         lines = np.concatenate([rows.lines for rows in batches])
         if batches[0].sparse is None:
