@@ -274,6 +274,15 @@ def test_iso_text_is_a_date_and_digits_of_many_lengths_are_numbers():
         fit(frame, day > 200)
 
 
+@pytest.mark.parametrize(
+    ("values", "kind"),
+    [(range(18, 80), Numeric), (range(1950, 2020), Numeric), (range(1000, 9000, 97), Categorical)],
+)
+def test_ages_and_years_as_text_are_numbers_but_postcodes_are_not(values, kind):
+    table = as_table([[str(value)] for value in values] * 2)
+    assert type(draft_encoding(table, np.ones(table.shape[0])).columns[0]) is kind
+
+
 def test_a_category_with_few_rows_per_value_is_questioned():
     X, y = wedge(300)
     frame = pd.DataFrame(X).add_prefix("x").assign(patient=[f"p{i // 3}" for i in range(300)])

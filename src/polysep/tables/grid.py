@@ -39,7 +39,9 @@ class Grid:
             for cells in head
         ]
         self.used = [j for j in judged if any(j in row.cells for row in self.rows)]
-        self.typed = [j for j in self.used if _mostly_values(self._below(0, j) or self._below(-1, j))]
+        self.typed = [
+            j for j in self.used if _mostly_values(self._below(0, j) or self._below(-1, j))
+        ]
 
     def names_above_data(self) -> int | None:
         """The likeliest header among the rows above the first that is plainly data."""

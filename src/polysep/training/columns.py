@@ -17,6 +17,7 @@ from polysep.training.moments import moments
 
 MAX_LEVELS = 256  # per column; rarer values share the code of an unseen one
 MANY_NUMERALS = 32  # more distinct numerals than codes usually have: the text is a measurement
+YEAR_DIGITS = 4
 ROUND_OFF = 4 * np.finfo(float).eps  # a column that varies less than this is constant
 
 CONSTANT, EMPTY, UNIQUE = "it never varies", "it is empty", "it is new in nearly every row"
@@ -99,10 +100,13 @@ def _kind_of_cells(name: str, distinct: list[object]) -> cells.Kind:
 def _are_codes(numerals: list[object]) -> bool:
     """Whether numerals that were kept as text name things: few whole ones, or all of one length."""
     texts = list(map(str, numerals))
-    whole = all(text.removeprefix("-").isdigit() for text in texts)
-    return len(texts) <= (MANY_NUMERALS if whole else 2) or (
-        whole and len(set(map(len, texts))) == 1
-    )
+    if not all(text.removeprefix("-").isdecimal() for text in texts):
+        return len(texts) <= 2
+    if len(texts) <= MANY_NUMERALS or len(set(map(len, texts))) > 1:
+        return len(texts) <= MANY_NUMERALS
+    if len(texts[0]) > YEAR_DIGITS or min(texts).startswith("0"):
+        return True
+    return 2 * len(texts) < np.ptp(list(map(int, texts)))  # ages and years would fill the range
 
 
 def _as_written_date(cell: object) -> float:
