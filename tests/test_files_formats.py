@@ -21,7 +21,7 @@ pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 
 
 def sample_frame():
-    return pd.read_csv(io.StringIO(CLEAN), parse_dates=["joined"])
+    return pd.read_csv(io.StringIO(CLEAN), parse_dates=["joined"]).astype({"joined": "M8[us]"})
 
 
 def workbook(**sheets):

@@ -9,7 +9,7 @@ import polars as pl
 from polysep.cli.roles import Roles
 from polysep.cli.target import MANY_ROWS
 from polysep.tables import Kind, Notation, Rows, Source
-from polysep.tables.kinds import kinds_of
+from polysep.tables.kinds import kind_of
 from polysep.tables.source import check_width
 from polysep.tables.spellings import Names, grouped, unified
 
@@ -53,13 +53,16 @@ def named_features(
     if {*roles.features} <= {*source.sparse_names} - {*forced}:
         return Features(notation.with_gaps(source.matrix(rows, roles.features)), notation)
     given, kinds = source.columns(rows, roles.features), {**source.kinds, **forced}
-    unknown = [column for column in given if column.name not in kinds]
-    kinds |= kinds_of(unknown, notation, typed=source.format == "parquet")
+    typed, unknown = source.format == "parquet", [c for c in given if c.name not in kinds]
+    plain = {} if typed else notation.plain(unknown)
+    kinds |= {c.name: "number" if c.name in plain else kind_of(c, notation, typed) for c in unknown}
     pairs = [(column, kinds[column.name]) for column in given if kinds[column.name] != "category"]
     weights: list[tuple[pl.Series, Kind]] = []
     if roles.weight:
         weights.append((source.column(rows, roles.weight), "number"))
     notation = notation.settled(pairs + weights, Notation(), source.separator)
+    if notation.decimal != ",":
+        pairs = [(plain.get(c.name, c).alias(c.name), kind) for c, kind in pairs]
     (values, units), spellings = notation.read(pairs, rows.lines), Spellings()
     for column in given:
         if column.name not in values:

@@ -1,7 +1,6 @@
 """A table to learn from in many files: each is read once, on its own, and then made to agree."""
 
 from dataclasses import dataclass, replace
-from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -11,12 +10,9 @@ from polysep.cli.arguments import ColumnOptions, FileOptions
 from polysep.cli.features import Spellings
 from polysep.cli.folders import heard, retell
 from polysep.cli.lesson import Lesson, read_if_any
-from polysep.cli.manner import Manner
-from polysep.cli.roles import Roles
 from polysep.cli.units import PERCENT
-from polysep.tables import open_table
 from polysep.tables.labels import classes_of, places_of
-from polysep.tables.messages import shown, warn
+from polysep.tables.messages import shown
 from polysep.tables.source import nameless
 from polysep.tables.spellings import grouped, unified
 

@@ -49,13 +49,15 @@ def _splits(truth: Indices, groups: Any, folds: int) -> list[Any]:
     """Stratified, shuffled with seed 0, and keeping each group whole."""
     from sklearn.model_selection import StratifiedGroupKFold, StratifiedKFold
 
-    units = np.bincount(truth).max()
+    units, splitter = np.bincount(truth).max(), StratifiedKFold(folds, shuffle=True, random_state=0)
     if groups is not None:
-        units = min(units, len(np.unique(groups)))
+        # Shuffled here: in older releases of scikit-learn, its own shuffle unbalances the folds.
+        names, codes = np.unique(groups, return_inverse=True)
+        groups = np.random.default_rng(0).permutation(len(names))[codes]
+        units, splitter = min(units, len(names)), StratifiedGroupKFold(folds)
     if units < folds:
         raise ValueError(f"There are too few rows or groups for {folds} folds: lower --folds.")
-    splitter = StratifiedKFold if groups is None else StratifiedGroupKFold
-    splits = splitter(folds, shuffle=True, random_state=0).split(truth, truth, groups)
+    splits = splitter.split(truth, truth, groups)
     return [(train, test) for train, test in splits if len(test)]
 
 

@@ -1,7 +1,5 @@
 """Tell what kind of values a column holds. A column never turns into categories in silence."""
 
-from collections.abc import Sequence
-
 import polars as pl
 
 from polysep.tables import dates, numbers
@@ -15,13 +13,8 @@ FEW_WORDS = 5  # up to this many distinct words among measurements are spellings
 _QUANTITY = r"^[^\p{L}\d]{0,2}\d[\d.,:]*\s*[^\d]{0,8}$"  # such as 12 kg, ~3 or 10:30
 
 
-def kinds_of(columns: Sequence[pl.Series], notation: Notation, typed: bool) -> dict[str, Kind]:
-    """Each column's kind. In a `typed` file, digits that were saved as text are codes."""
-    plain = {} if typed else notation.plain(columns)
-    return {c.name: "number" if c.name in plain else _kind(c, notation, typed) for c in columns}
-
-
-def _kind(column: pl.Series, notation: Notation, typed: bool) -> Kind:
+def kind_of(column: pl.Series, notation: Notation, typed: bool) -> Kind:
+    """The column's kind. In a `typed` file, digits that were saved as text are codes."""
     dtype = column.dtype
     if dtype != pl.String:
         if dtype.is_numeric() or dtype in (pl.Duration, pl.Null):

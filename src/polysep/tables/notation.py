@@ -17,6 +17,7 @@ GAPS = frozenset(
 )
 TRUTHS = {"true": "1", "false": "0"}
 _WITNESSES = 20_000  # cells, spread over the table, that are asked about its notation
+_PROBED = 4 * _WITNESSES
 
 
 class Readings(NamedTuple):
@@ -144,6 +145,9 @@ def _witnesses(
     """Some of the trimmed cells that have this pattern, from the text columns of these kinds."""
     texts = [nameless(cells) for cells, own in columns if own in kinds and cells.dtype == pl.String]
     cells = pl.concat([pl.Series(dtype=pl.String), *texts], rechunk=False)
+    if len(cells) > 2 * _PROBED:  # where the pattern is common, a sample finds enough
+        probed = cells.gather(np.sort(np.random.default_rng(0).integers(len(cells), size=_PROBED)))
+        cells = probed if probed.str.contains(pattern).sum() >= _WITNESSES else cells
     found = cells.str.contains(pattern).arg_true()
     if len(found) > _WITNESSES:
         found = found.sample(_WITNESSES, seed=0).sort()
