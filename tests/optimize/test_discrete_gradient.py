@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from scipy.optimize import minimize
+from scipy.optimize import linprog, minimize, nnls
 
 from benchmarks.problems import convex_problems, nonconvex_problems
 from polysep.optimize import Status, discrete_gradient, match_secant
@@ -114,3 +114,28 @@ def test_valley_of_a_heavy_penalty_is_followed():
 
 def test_probes_lost_in_rounding_are_no_success():
     assert discrete_gradient(lambda x: np.abs(x).sum(), [1e18] * 4).status is Status.STALLED
+
+
+@pytest.mark.parametrize("steepness", [1e5, 1e6])
+def test_a_steep_valleys_floor_is_not_taken_for_a_minimum(steepness):
+    rng, each = np.random.default_rng(0), np.eye(5)
+    wall, target = rng.normal(size=5), 3 * rng.normal(size=5)
+    result = discrete_gradient(
+        lambda x: steepness * abs(wall @ x) + np.abs(x - target).sum(),
+        np.ones(5),
+        jac=lambda x: steepness * np.sign(wall @ x) * wall + np.sign(x - target),
+    )
+    moves = linprog(np.ones(10), A_eq=[wall @ np.hstack([each, -each])], b_eq=[-wall @ target])
+    assert result.fun == pytest.approx(moves.fun, abs=1e-4)
+
+
+@pytest.mark.parametrize("dimension", [3, 30])
+def test_a_bundle_in_use_agrees_with_scipys_least_squares(dimension):
+    rng, bundle = np.random.default_rng(0), Bundle(40, dimension)
+    gradients = rng.normal(size=(40, dimension)) * rng.lognormal(size=(40, 1)) + 0.3
+    for count, gradient in enumerate(gradients, 1):
+        bundle.add(gradient, np.full(dimension, float(count)))
+        bundle.keep_near(np.full(dimension, float(count)), 11.5 * dimension**0.5)
+        held = gradients[:count][-12:]
+        weights = nnls(np.vstack([held.T, np.ones(len(held))]), np.eye(dimension + 1)[-1])[0]
+        np.testing.assert_allclose(bundle.shortest()[0], weights @ held / weights.sum(), atol=1e-6)

@@ -45,23 +45,35 @@ def accpm(
 
     Call it directly, or pass it as `method=` to `scipy.optimize.minimize`.
 
-    Args:
-        fun: `fun(x, *args)` gives a number. NaN or an infinity marks a failed step.
-        x0: The start, where `fun` must be finite.
-        args: Further arguments for `fun` and `jac`.
-        jac: A subgradient function, or True if `fun` returns the value and a subgradient.
-        callback: Called with every query point, `x0` included, straight after `fun` and `jac`
-            were, in either of SciPy's forms. It may raise StopIteration.
-        tol: Stop at a gap of `tol * max(1, abs(fun))`. The 1 gives way to `scale` times the
-            first subgradient's length where that is less. By default 1e-7, or up to 1e-5 if
-            rounding allows no better.
-        maxfev: The most values to take; with neither limit given, 200 (n + 10).
-        maxiter: The most queries to make, which comes to the same.
-        scale: A guess at the distance from `x0` to a minimiser. It adapts.
-        radius: A promise that a minimiser lies within this distance of `x0`. It makes the
-            result's `lower_bound` and `gap` a certificate; without it the gap is an estimate,
-            used for stopping and not reported. A promise that proves false is set aside.
-        **unsupported: Bounds, constraints and anything else are refused.
+    Parameters
+    ----------
+    fun
+        `fun(x, *args)` gives a number. NaN or an infinity marks a failed step.
+    x0
+        The start, where `fun` must be finite.
+    args
+        Further arguments for `fun` and `jac`.
+    jac
+        A subgradient function, or True if `fun` returns the value and a subgradient.
+    callback
+        Called with every query point, `x0` included, straight after `fun` and `jac` were, in either
+        of SciPy's forms. It may raise StopIteration.
+    tol
+        Stop at a gap of `tol * max(1, abs(fun))`. The 1 gives way to `scale` times the first
+        subgradient's length where that is less. By default 1e-7, or up to 1e-5 if rounding allows
+        no better.
+    maxfev
+        The most values to take; with neither limit given, 200 (n + 10).
+    maxiter
+        The most queries to make, which comes to the same.
+    scale
+        A guess at the distance from `x0` to a minimiser. It adapts.
+    radius
+        A promise that a minimiser lies within this distance of `x0`. It makes the result's
+        `lower_bound` and `gap` a certificate; without it the gap is an estimate, used for stopping
+        and not reported. A promise that proves false is set aside.
+    **unsupported
+        Bounds, constraints and anything else are refused.
     """
     refuse(unsupported)
     require_positive(tol=tol, scale=scale, radius=radius)

@@ -26,9 +26,10 @@ GROW = 1.1  # Lambda's factor after an easy step, which undoes a shrink that cam
 EASY_STEP = 2  # ...where a step is easy if it took at most this many new gradients.
 MEMORY = 3.0  # Gradients outlive a step while within this many lambdas of the point.
 # A least-norm point this much shorter than every gradient counts as zero, unless a probe against it
-# falls: it may be the way along a steep valley, such as a heavy penalty makes...
-NEGLIGIBLE = 1e-5
-ROUNDING = 1e-10  # ...and one this much shorter has no direction worth probing.
+# falls. It may yet be the floor of a steep valley, such as a heavy penalty makes, so the last scale
+# is tried again with STRICT. If the point then moves by ESCAPE times tol, the search starts anew.
+NEGLIGIBLE, STRICT, ESCAPE = 1e-5, 1e-8, 300
+ROUNDING = 1e-10  # One this much shorter has no direction worth probing.
 
 
 def discrete_gradient(
@@ -51,24 +52,38 @@ def discrete_gradient(
 
     Call it directly, or pass it as `method=` to `scipy.optimize.minimize`.
 
-    Args:
-        fun: `fun(x, *args)` gives a number. NaN or an infinity marks a failed step.
-        x0: The start, where `fun` must be finite.
-        args: Further arguments for `fun` and `jac`.
-        jac: A subgradient function, or True if `fun` returns one too; it replaces the differences.
-        callback: Called after each direction tried, with the current point, in either of
-            SciPy's forms. It may raise StopIteration.
-        tol: The last probing distance, in the units of x; 1e-7 times `scale` by default.
-        maxfev: The most values to take; with neither limit given, 2,000 per variable.
-        maxiter: The most directions to try.
-        scale: The first probing distance, the paper's lambda.
-        ftol: The probing distance also shrinks once `bundle_size` directions in a row have
-            together lowered the function by no more than this share of its size. And a line
-            search ends once doubling the step adds no more than this share to its gain.
-        bundle_size: The most gradients held; 2n + 5 by default, up to 120.
-        line: `line(origin, direction)` gives a `Line`: the function's own fast values and
-            gradients along that line. `fun` is then called at `x0` only.
-        **unsupported: Bounds, constraints and anything else are refused.
+    Parameters
+    ----------
+    fun
+        `fun(x, *args)` gives a number. NaN or an infinity marks a failed step.
+    x0
+        The start, where `fun` must be finite.
+    args
+        Further arguments for `fun` and `jac`.
+    jac
+        A subgradient function, or True if `fun` returns one too; it replaces the differences.
+    callback
+        Called after each direction tried, with the current point, in either of SciPy's forms. It
+        may raise StopIteration.
+    tol
+        The last probing distance, in the units of x; 1e-7 times `scale` by default.
+    maxfev
+        The most values to take; with neither limit given, 2,000 per variable.
+    maxiter
+        The most directions to try.
+    scale
+        The first probing distance, the paper's lambda.
+    ftol
+        The probing distance also shrinks once `bundle_size` directions in a row have together
+        lowered the function by no more than this share of its size. And a line search ends once
+        doubling the step adds no more than this share to its gain.
+    bundle_size
+        The most gradients held; 2n + 5 by default, up to 120.
+    line
+        `line(origin, direction)` gives a `Line`: the function's own fast values and gradients along
+        that line. `fun` is then called at `x0` only.
+    **unsupported
+        Bounds, constraints and anything else are refused.
     """
     refuse(unsupported)
     require_positive(tol=tol, scale=scale, bundle_size=bundle_size, ftol=ftol or None)
@@ -97,9 +112,20 @@ class _Descent:
         size = len(self.point)
         self.bundle, self.patience = Bundle(capacity, size), capacity
         self.direction: Array = np.full(size, 1 / math.sqrt(size))
-        self.new_gradients = 0
+        self.new_gradients, self.negligible = 0, NEGLIGIBLE
 
     def minimise(self, tol: float) -> Status:
+        """Find a point that seems stationary, and make sure that it is."""
+        first_scale, status = self.scale, self.refine(tol)
+        if status is Status.STATIONARY:
+            point, self.negligible = self.point, STRICT
+            self.descend()
+            if math.dist(point, self.point) > ESCAPE * tol:
+                self.scale = first_scale
+                return self.refine(tol)
+        return status
+
+    def refine(self, tol: float) -> Status:
         """Descend at ever finer scales; the verdict is that of the finest."""
         while True:
             status = self.descend()
@@ -121,9 +147,9 @@ class _Descent:
                 promised_rate = math.sqrt(shortest @ shortest)
                 self.direction = shortest / -promised_rate
             before = self.value
-            learnt = self.probe(promised_rate, learn=share > NEGLIGIBLE)
+            learnt = self.probe(promised_rate, learn=share > self.negligible)
             self.objective.end_iteration(self.point, self.value)
-            if share <= NEGLIGIBLE and self.value == before:
+            if share <= self.negligible and self.value == before:
                 return Status.STATIONARY
             if not learnt:
                 break
@@ -161,7 +187,7 @@ class _Descent:
     def move(self, ray: Ray, value: float) -> None:
         """The line search: double the step while the function keeps falling."""
         step = self.scale
-        while step < 2 * FARTHEST * len(self.point):  # By then some coordinate is past FARTHEST.
+        while step < 4 * FARTHEST:  # By then the point is past FARTHEST.
             further = ray.value(2 * step)
             if not further < value - self.ftol * (self.value - value):
                 break

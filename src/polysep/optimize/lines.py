@@ -36,7 +36,7 @@ Restriction = Callable[[Array, Array], Line]  # (origin, unit direction), both t
 
 
 def match_secant(gradient: Array, direction: Array, slope: float) -> Array:
-    """Finish Definition 2: reset one coordinate so that <result, direction> equals `slope`.
+    """Finish Definition 2: reset one coordinate so that `result @ direction` equals `slope`.
 
     With slope = (f(x + lambda g) - f(x)) / lambda, and `gradient` taken at x + lambda g.
     """
@@ -70,10 +70,13 @@ class Ray:
     origin: Array
     direction: Array
     line: Line | None
+    _latest: tuple[float, Array] | None = None
 
     def point(self, step: float) -> Array:
         """The point that lies `step` along the line."""
-        return self.origin + step * self.direction
+        if self._latest is None or self._latest[0] != step:
+            self._latest = step, self.origin + step * self.direction
+        return self._latest[1]
 
     def value(self, step: float) -> float:
         """The function's value there."""

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy.linalg.blas import dasum
 from scipy.optimize import OptimizeResult
 
 from polysep.optimize.result import Array, Result, Status
@@ -112,7 +113,7 @@ class Objective:
                 self._callback(point.copy())
         except StopIteration:
             raise Halt(Status.STOPPED) from None
-        if np.abs(self.best_point).max() > FARTHEST:
+        if dasum(self.best_point) > FARTHEST:
             raise Halt(Status.UNBOUNDED)
         if self.nit >= self._maxiter:
             raise Halt(Status.OUT_OF_BUDGET)
@@ -152,7 +153,7 @@ class Objective:
 
 def usable(gradient: Array) -> bool:
     """Whether a gradient is free of NaN and overflow."""
-    return bool(np.abs(gradient).max() < STEEPEST)
+    return dasum(gradient) < STEEPEST
 
 
 def _takes_result(callback: Function) -> bool:

@@ -36,7 +36,15 @@ _MESSAGES = {
 
 
 class Result(OptimizeResult):
-    """SciPy's result, holding the best point seen."""
+    """SciPy's result, holding the best point seen.
+
+    Attributes
+    ----------
+    lower_bound
+        Of the minimum; -inf without a certificate, which takes `accpm` and a radius.
+    gap
+        `fun - lower_bound`.
+    """
 
     x: Array
     fun: float
@@ -46,5 +54,5 @@ class Result(OptimizeResult):
     nit: int
     nfev: int
     njev: int
-    lower_bound: float  # -inf without a certificate, which takes `accpm` and a radius
-    gap: float  # fun - lower_bound
+    lower_bound: float
+    gap: float
