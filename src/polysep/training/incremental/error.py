@@ -4,6 +4,7 @@ Planes are held as (polyhedra, faces, terms), and a point's last term is 1, for 
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
@@ -27,7 +28,7 @@ class Sets:
     emphasis: tuple[float, float] = (1.0, 1.0)  # factors on f1 and f2; the paper's are both 1
     ridge: float = 0.0  # times half the normals' squared lengths is added; the paper adds nothing
 
-    @property
+    @cached_property
     def shares(self) -> Floats:
         """What each row counts for: 1/p in B and 1/m in A, if the weights are equal."""
         return self.weights / np.bincount(self.inside, self.weights)[self.inside.astype(np.intp)]
@@ -47,9 +48,13 @@ class Sets:
 
 def tempered(points: Floats, weights: Floats) -> Floats:
     """The weights, less for far rows: an error grows with distance, so one outlier could rule F."""
-    lengths = np.linalg.norm(points, axis=1)
+    lengths = _lengths(points)
     usual = np.quantile(lengths, 0.5, weights=weights, method="inverted_cdf")
     return weights * np.minimum(1, FAR * usual / lengths)
+
+
+def _lengths(points: Floats) -> Floats:
+    return np.sqrt(np.einsum("ij,ij->i", points, points))
 
 
 def with_ones(X: Floats) -> Floats:
@@ -75,14 +80,16 @@ class ErrorFunction:
         n_rows, n_terms = sets.points.shape
         n_tiles = -(-n_rows // TILE)
         self.points, self.n_faces = sets.points, start.shape[1]
-        self.ridges = sets.ridge * np.append(np.ones(n_terms - 1), 0)
-        self.lengths = np.linalg.norm(sets.points, axis=1)
+        self.ridge = sets.ridge
+        self.lengths = _lengths(sets.points)
         self.order = np.arange(n_rows)
         self.origin = self.anchor = start.reshape(-1, n_terms)
-        self.direction = np.zeros_like(self.origin)
+        self.direction, self.planes = np.zeros_like(self.origin), np.zeros_like(self.origin)
+        self._given = start
         self.tiles = np.zeros((n_tiles, n_terms - 1, TILE))
         self.levels, self.rates = np.zeros((2, n_tiles, len(self.origin), TILE))
-        self.signs, self.shares, self.shortfalls, self.active = np.zeros((4, (n_tiles + 1) * TILE))
+        self.notes = tuple(np.zeros((4, (n_tiles + 1) * TILE)))
+        self.signs, self.shares, self.shortfalls, _ = self.notes
         self.signs[:n_rows], self.shares[:n_rows] = sets.signs, sets.shares
         self.shares[:n_rows] *= np.take(sets.emphasis, sets.inside)
         self.reaches = np.zeros(n_tiles)
@@ -93,30 +100,28 @@ class ErrorFunction:
         self._sort()
 
     def __call__(self, planes: Floats) -> float:
-        return self.along(planes, np.zeros_like(planes)).value(0.0)
+        return self.along(planes.copy(), np.zeros_like(planes)).value(0.0)
 
     def along(self, origin: Floats, direction: Floats) -> "ErrorFunction":
         """Turn to the line `origin + step * direction`, given as flat vectors."""
-        origin = origin.reshape(self.anchor.shape)
-        if (origin != self.origin).any():
-            self.origin, self.n_levels = origin, 0
-        self.direction, self.n_rates = direction.reshape(origin.shape), 0
+        if origin is not self._given:  # the solver keeps one array for as long as it stays
+            self._given, self.origin, self.n_levels = origin, origin.reshape(self.anchor.shape), 0
+        self.direction, self.n_rates = direction.reshape(self.anchor.shape), 0
         if self.wasted > PASSES_PER_SORTING * len(self.tiles):
             self._sort()
         return self
 
     def value(self, step: float) -> float:
-        planes = self.origin + step * self.direction
-        count = kernels.tiles_in_reach(self.reaches, self.anchor, planes)
+        squares = kernels.move(self.origin, self.direction, step, self.planes)
+        count = kernels.tiles_in_reach(self.reaches, self.anchor, self.planes)
         self.wasted += count - self.n_wrong
-        return self._value_on(count, step) + float(np.vdot(planes, self.ridges * planes)) / 2
+        return self._value_on(count, step) + self.ridge * squares / 2
 
     def gradient(self, step: float) -> NDArray[np.float64]:
         """Remark 9: F is linear near the point just valued, so no more values are needed."""
-        gradient = self.ridges * (self.origin + step * self.direction)
-        order = self.order[: self.n_valued * TILE]
-        notes = self.signs, self.shares, self.shortfalls, self.active
-        kernels.sum_gradients(self.points, order, *notes, gradient)
+        gradient, order = self.ridge * self.planes, self.order[: self.n_valued * TILE]
+        gradient[:, -1] = 0
+        kernels.sum_gradients(self.points, order, *self.notes, gradient)
         return gradient.ravel()
 
     def _value_on(self, count: int, step: float) -> float:
@@ -128,8 +133,7 @@ class ErrorFunction:
             kernels.project(self.tiles, self.n_rates, count, self.direction, self.rates)
             self.n_rates = count
         self.n_valued = count
-        notes = self.signs, self.shares, self.shortfalls, self.active
-        return kernels.sum_errors(self.levels, self.rates, step, count, self.n_faces, *notes)
+        return kernels.sum_errors(self.levels, self.rates, step, count, self.n_faces, *self.notes)
 
     def _sort(self) -> None:
         """Anchor at the origin, and put the rows that are nearest to having an error first."""

@@ -27,12 +27,10 @@ class Limits:
     """The largest size. One plane is linear separation, and one face is Remark 2's polyhedral."""
 
     planes: float = math.inf
-    polyhedra: float = math.inf
     faces: float = math.inf  # of each polyhedron
 
     def allow(self, polyhedra: int, faces: int) -> bool:
-        within = polyhedra <= self.polyhedra and faces <= self.faces
-        return within and polyhedra * faces <= self.planes
+        return faces <= self.faces and polyhedra * faces <= self.planes
 
 
 def stages(

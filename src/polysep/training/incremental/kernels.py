@@ -17,7 +17,18 @@ def deal(points: Floats, order: Indices, tiles: Floats) -> None:
             tiles[place // TILE, term, place % TILE] = points[row, term]
 
 
-@kernel(_nrt=False)
+@kernel(_nrt=False, fastmath={"reassoc"})
+def move(origin: Floats, direction: Floats, step: float, planes: Floats) -> float:
+    """Fill in the planes at a step along a line, and return the sum of their normals' squares."""
+    squares, width = 0.0, planes.shape[1] - 1
+    for plane in range(len(planes)):
+        for term in range(width + 1):
+            planes[plane, term] = origin[plane, term] + step * direction[plane, term]
+            squares += planes[plane, term] ** 2 if term < width else 0.0
+    return squares
+
+
+@kernel(_nrt=False, fastmath={"reassoc"})
 def tiles_in_reach(reaches: Floats, anchor: Floats, planes: Floats) -> int:
     """How many of the rising `reaches` lie below the farthest that a plane is from its anchor."""
     farthest = 0.0

@@ -3,21 +3,19 @@
 import math
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
-from scipy.optimize import minimize
 
-from polysep.model import Highest, Model, Sign, Stage, Surfaces
+from polysep.model import Model, Stage
 from polysep.model.kernels import Floats
-from polysep.model.value import softmax
 from polysep.training.calibration import Verdict, judge
 from polysep.training.crew import Crew, OutOfTime
 from polysep.training.data import Data
-from polysep.training.incremental.error import Sets, heights, tempered, with_ones
-from polysep.training.incremental.growth import Limits, minimise, stages
+from polysep.training.incremental.error import Sets
+from polysep.training.incremental.growth import Limits, stages
+from polysep.training.incremental.rivalry import Rivalry, scores
 from polysep.training.rows import Rows
 
 FOLDS = 4  # one of them is the validation part
@@ -27,10 +25,6 @@ PATIENCE = 2  # stages in a row that may fail to beat the best
 RIDGES = (1e-3, 1e-2)
 HOPELESS = 1.1  # a ridge that multiplies the Brier score by this ends the search for one
 SEARCH_SHARE = 0.8  # of a time limit; the rest is for the fit on all rows
-LEVELLING_STEPS = 20  # of L-BFGS; the surfaces start nearly level
-LEVELLING_RIDGE = 1e-4  # keeps the fit finite where the surfaces make no error
-GENTLEST_SLOPE = 1e-2  # and this keeps the lifts finite where the surfaces tell nothing
-HIGHEST_SCORE = 1e6  # far past certainty, and well within float32
 
 
 class Candidate(NamedTuple):
@@ -40,69 +34,29 @@ class Candidate(NamedTuple):
     ridge: float = 0.0
 
 
-@dataclass(frozen=True)
-class Contest:
-    """The classes, and those that get a surface: all, or with two classes the one inside."""
-
-    n_classes: int
-    rule: Sign | Highest
-
-    @property
-    def owners(self) -> list[int]:
-        return self.rule.owners(self.n_classes)
-
-    def sets(self, rows: Rows) -> list[Sets]:
-        points = with_ones(rows.X)
-        weights = tempered(points, rows.weights)
-        insides = (rows.labels == owner for owner in self.owners)
-        return [Sets(points, inside, weights, _emphasis(inside, weights)) for inside in insides]
-
-    def refitted(
-        self, surfaces: list[Floats], rows: Rows, ridge: float, crew: Crew
-    ) -> list[Floats]:
-        problems = zip((replace(s, ridge=ridge) for s in self.sets(rows)), surfaces, strict=True)
-        return crew.map(lambda problem: minimise(problem[0], problem[1], crew), problems)
-
-    def scores(self, surfaces: list[Floats], rows: Rows) -> Floats:
-        points, scores = with_ones(rows.X), np.zeros((len(rows), self.n_classes))
-        for owner, planes in zip(self.owners, surfaces, strict=True):
-            scores[:, owner] = heights(planes, points)
-        return scores.clip(-HIGHEST_SCORE, HIGHEST_SCORE)
-
-    def levelled(self, surfaces: list[Floats], rows: Rows) -> list[Floats]:
-        """Each surface raised or lowered, to undo the favour that F shows to a small set."""
-        lifts = _lifts(self.scores(surfaces, rows), rows)
-        if isinstance(self.rule, Sign):
-            lifts -= lifts[1 - self.rule.inside]
-        offset = np.append(np.zeros(rows.X.shape[1]), 1)
-        pairs = zip(surfaces, lifts[self.owners], strict=True)
-        return [planes + lift * offset for planes, lift in pairs]
-
-
 def train(data: Data, crew: Crew, rng: np.random.Generator, max_planes: int | None) -> Model:
     """Grow on a part of the rows, choose a stage on the others, and refit that stage on all."""
-    rows, n_classes = data.sample, len(data.classes)
-    contest = Contest(n_classes, Sign(_tighter_class(rows)) if n_classes == 2 else Highest())
-    training, validation = _split(rows, rng)
+    part, validation = _split(data.sample, rng)
+    training = Rivalry(data, part)
     tried: list[Candidate] = []
     with crew.using(SEARCH_SHARE), suppress(OutOfTime):
-        for surfaces in _grow(contest.sets(training), Limits(max_planes or math.inf), rng, crew):
-            tried.append(_assess(contest, surfaces, training, validation))
+        for surfaces in _grow(training.sets, Limits(max_planes or math.inf), rng, crew):
+            tried.append(_assess(surfaces, training, validation))
             crew.note(f"{tried[-1].stage.n_planes} planes: {tried[-1].verdict.error:.2%} wrong")
             if len(tried) - _best(tried) > PATIENCE:
                 break
             crew.check()
         if validation is not None:
             for index in sorted({_best(tried), len(tried) - 1}):  # the largest has most to gain
-                tried[index] = _widened(contest, tried[index], training, validation, crew)
+                tried[index] = _widened(tried[index], training, validation, crew)
     best = _best(tried)
     surfaces, verdict, _, ridge = tried[best]
     if validation is not None:
         crew.note("refitting on all rows")
-        surfaces = contest.refitted(surfaces, rows, ridge, crew)
-    final = Surfaces.of([list(planes) for planes in contest.levelled(surfaces, rows)])
+        training = Rivalry(data, data.sample)
+        surfaces = training.refitted(surfaces, ridge, crew)
     path = tuple(replace(c.stage, chosen=index == best) for index, c in enumerate(tried))
-    return Model(data.encoding, final, contest.rule, data.classes, verdict.temperature, path)
+    return replace(training.model(surfaces), temperature=verdict.temperature, path=path)
 
 
 def _grow(
@@ -124,14 +78,12 @@ def _best(tried: list[Candidate]) -> int:
     return int(np.argmin([candidate.verdict.brier for candidate in tried]))
 
 
-def _widened(
-    contest: Contest, best: Candidate, training: Rows, validation: Rows, crew: Crew
-) -> Candidate:
+def _widened(best: Candidate, training: Rivalry, validation: Rows, crew: Crew) -> Candidate:
     """The candidate, or the same with wider margins if validation rewards them."""
     for ridge in RIDGES:
         crew.check()
-        surfaces = contest.refitted(best.surfaces, training, ridge, crew)
-        wider = _assess(contest, surfaces, training, validation)._replace(ridge=ridge)
+        surfaces = training.refitted(best.surfaces, ridge, crew)
+        wider = _assess(surfaces, training, validation)._replace(ridge=ridge)
         crew.note(f"{wider.stage.n_planes} planes, ridge {ridge}: {wider.verdict.error:.2%} wrong")
         if wider.verdict.brier > HOPELESS * best.verdict.brier:
             break
@@ -139,17 +91,11 @@ def _widened(
     return best
 
 
-def _assess(
-    contest: Contest, surfaces: list[Floats], training: Rows, validation: Rows | None
-) -> Candidate:
-    levelled = contest.levelled(surfaces, training)
-    judged = training if validation is None else validation
-    verdict = judge(contest.scores(levelled, judged), judged.labels, judged.weights)
-    stage = Stage(
-        sum(planes[..., 0].size for planes in surfaces),
-        training.error(contest.scores(levelled, training).argmax(axis=1)),
-        None if validation is None else verdict.error,
-    )
+def _assess(surfaces: list[Floats], training: Rivalry, validation: Rows | None) -> Candidate:
+    model, judged = training.model(surfaces), validation or training.rows
+    verdict = judge(scores(model, judged), judged.labels, judged.weights)
+    error = training.rows.error(scores(model, training.rows).argmax(axis=1))
+    stage = Stage(model.n_planes, error, verdict.error if validation else None)
     return Candidate(surfaces, verdict, stage)
 
 
@@ -160,44 +106,3 @@ def _split(rows: Rows, rng: np.random.Generator) -> tuple[Rows, Rows | None]:
             kept = rows.weights - held
             return replace(rows, weights=kept)[kept > 0], replace(rows, weights=held)[held > 0]
     return rows, None
-
-
-def _tighter_class(rows: Rows) -> int:
-    """Of two classes the one that lies closer to its mean, which fewer faces can enclose."""
-
-    def spread(own: Rows) -> float:
-        distances = np.linalg.norm(own.X - np.average(own.X, 0, own.weights), axis=1)
-        return float(np.average(distances, weights=own.weights))
-
-    rows = replace(rows, weights=tempered(with_ones(rows.X), rows.weights))
-    return int(spread(rows[rows.labels == 1]) <= spread(rows[rows.labels == 0]))
-
-
-def _emphasis(inside: NDArray[np.bool_], weights: Floats) -> tuple[float, float]:
-    """Each set counts by the root of its weight, so sets of equal weight give (5) as it stands.
-
-    With (5) itself a small class claims far too much room, and with plain counts it can be given
-    none at all.
-    """
-    roots = np.sqrt(np.bincount(inside, weights))
-    return tuple(roots / roots.mean())
-
-
-def _lifts(scores: Floats, rows: Rows) -> Floats:
-    """What to add to each class's score: the intercepts of a softmax fit with one common slope."""
-    weights = tempered(with_ones(rows.X), rows.weights)
-    shares, own = weights / weights.sum(), (np.arange(len(rows)), rows.labels)
-
-    def loss(x: Floats) -> tuple[float, Floats]:
-        slope, intercepts = x[0], x[1:]
-        logits = slope * scores + intercepts
-        residuals = softmax(logits, 1.0)
-        surprise = logits.max(axis=1) - np.log(residuals.max(axis=1)) - logits[own]
-        residuals[own] -= 1
-        gradient = np.append((shares @ (residuals * scores)).sum(), shares @ residuals)
-        return shares @ surprise + LEVELLING_RIDGE * x @ x / 2, gradient + LEVELLING_RIDGE * x
-
-    start = np.append(1.0, np.zeros(scores.shape[1]))
-    bounds = [(GENTLEST_SLOPE, None)] + [(None, None)] * scores.shape[1]
-    x = minimize(loss, start, jac=True, bounds=bounds, options={"maxiter": LEVELLING_STEPS}).x
-    return x[1:] / x[0]

@@ -1,0 +1,93 @@
+"""One class against the rest: a problem for each surface, and a model from their planes."""
+
+from dataclasses import replace
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.optimize import minimize
+
+from polysep.model import Highest, Model, Sign, Surfaces
+from polysep.model.kernels import Floats, Indices
+from polysep.model.value import softmax
+from polysep.training.crew import Crew
+from polysep.training.data import Data
+from polysep.training.incremental.error import Sets, tempered, with_ones
+from polysep.training.incremental.growth import minimise
+from polysep.training.rows import Rows
+
+LEVELLING_STEPS = 20  # of L-BFGS; the surfaces start nearly level
+LEVELLING_RIDGE = 1e-4  # keeps the fit finite where the surfaces make no error
+GENTLEST_SLOPE = 1e-2  # and this keeps the lifts finite where the surfaces tell nothing
+HIGHEST_SCORE = 1e6  # far past certainty, and well within float32
+
+
+class Rivalry:
+    """On some of a table's rows. Each class gets a surface, or of two classes the tighter one."""
+
+    def __init__(self, data: Data, rows: Rows) -> None:
+        self.data, self.rows, n_classes = data, rows, len(data.classes)
+        self.rule = Sign(_tighter_class(data.sample)) if n_classes == 2 else Highest()
+        self.owners, points = self.rule.owners(n_classes), with_ones(rows.X)
+        self.weights = weights = tempered(points, rows.weights)
+        insides = (rows.labels == owner for owner in self.owners)
+        self.sets = [Sets(points, own, weights, _emphasis(own, weights)) for own in insides]
+
+    def refitted(self, planes: list[Floats], ridge: float, crew: Crew) -> list[Floats]:
+        """Each surface's planes, trained further with this ridge."""
+        problems = zip((replace(sets, ridge=ridge) for sets in self.sets), planes, strict=True)
+        return crew.map(lambda problem: minimise(problem[0], problem[1], crew), problems)
+
+    def model(self, planes: list[Floats]) -> Model:
+        """With each surface raised or lowered, to undo the favour that F shows to a small set."""
+        surfaces = Surfaces.of([list(own) for own in planes])
+        model = Model(self.data.encoding, surfaces, self.rule, self.data.classes)
+        lifts = _lifts(scores(model, self.rows), self.rows.labels, self.weights)
+        if isinstance(self.rule, Sign):
+            lifts -= lifts[1 - self.rule.inside]
+        lifts = lifts[self.owners].repeat([own[..., 0].size for own in planes])
+        return replace(model, surfaces=replace(surfaces, offsets=surfaces.offsets + lifts))
+
+
+def scores(model: Model, rows: Rows) -> Floats:
+    return model.encoded_scores(rows.X).clip(-HIGHEST_SCORE, HIGHEST_SCORE)
+
+
+def _tighter_class(rows: Rows) -> int:
+    """Of two classes the one that lies closer to its mean, which fewer faces can enclose."""
+
+    def spread(own: Rows) -> float:
+        distances = np.linalg.norm(own.X - np.average(own.X, 0, own.weights), axis=1)
+        return float(np.average(distances, weights=own.weights))
+
+    rows = replace(rows, weights=tempered(with_ones(rows.X), rows.weights))
+    return int(spread(rows[rows.labels == 1]) <= spread(rows[rows.labels == 0]))
+
+
+def _emphasis(inside: NDArray[np.bool_], weights: Floats) -> tuple[float, float]:
+    """Each set counts by the root of its weight, so sets of equal weight give (5) as it stands.
+
+    With (5) itself a small class claims far too much room, and with plain counts it can be given
+    none at all.
+    """
+    roots = np.sqrt(np.bincount(inside, weights))
+    return tuple(roots / roots.mean())
+
+
+def _lifts(scores: Floats, labels: Indices, weights: Floats) -> Floats:
+    """What to add to each class's score: the intercepts of a softmax fit with one common slope."""
+    shares, own = weights / weights.sum(), (labels, np.arange(len(labels)))
+    by_class = np.ascontiguousarray(scores.T)  # NumPy reduces short rows slowly
+
+    def loss(x: Floats) -> tuple[float, Floats]:
+        slope, intercepts = x[0], x[1:]
+        logits = slope * by_class + intercepts[:, None]
+        residuals = softmax(logits.T, 1.0).T
+        surprise = logits.max(axis=0) - np.log(residuals.max(axis=0)) - logits[own]
+        residuals[own] -= 1
+        gradient = np.append(((residuals * by_class) @ shares).sum(), residuals @ shares)
+        return shares @ surprise + LEVELLING_RIDGE * x @ x / 2, gradient + LEVELLING_RIDGE * x
+
+    start = np.append(1.0, np.zeros(scores.shape[1]))
+    bounds = [(GENTLEST_SLOPE, None)] + [(None, None)] * scores.shape[1]
+    x = minimize(loss, start, jac=True, bounds=bounds, options={"maxiter": LEVELLING_STEPS}).x
+    return x[1:] / x[0]
