@@ -301,3 +301,26 @@ def test_cuts_that_stall_short_of_tol_warn():
 def test_a_truth_table_is_learnt(estimator, y):
     X = list(product([0, 1], repeat=2))
     assert estimator().fit(X, y).predict(X).tolist() == y
+
+
+def test_choosing_columns_warns_once_of_a_spent_budget():
+    with pytest.warns(ConvergenceWarning) as caught:
+        LinearClassifier(alpha=0.1, max_iter=2, max_features=2).fit(*load_wine(return_X_y=True))
+    assert len(caught) == 1
+
+
+def test_a_given_alpha_is_not_calibrated_on_rows_learnt_by_heart():
+    X, y = np.random.default_rng(0).normal(size=(200, 150)), np.arange(200) % 2
+    fitted = LinearClassifier(alpha=1e-3).fit(X[:100], y[:100])
+    assert fitted.predict_proba(X[100:]).max(axis=1).mean() < 0.7
+
+
+def test_a_few_of_many_classes_choose_alpha_for_all():
+    rng, y = np.random.default_rng(0), np.arange(2400) % 40
+    centres = rng.normal(size=(40, 6))
+    X = 2 * centres[y] + rng.normal(size=(len(y), 6))
+    fitted = LinearClassifier(class_weight="balanced").fit(X[:1200], y[:1200])
+    bayes = np.mean(((X[1200:, None] - 2 * centres) ** 2).sum(axis=2).argmin(axis=1) == y[1200:])
+    accuracy = fitted.score(X[1200:], y[1200:])
+    assert accuracy > bayes - 0.06
+    assert fitted.path_[0].validation_error == pytest.approx(1 - accuracy, abs=0.07)

@@ -3,6 +3,7 @@
 import numbers
 import warnings
 from abc import abstractmethod
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -19,37 +20,22 @@ from polysep.training.crew import Crew
 from polysep.training.data import Data
 
 
+@dataclass(eq=False, repr=False, kw_only=True)
 class _ConvexClassifier(BoundaryClassifier):
     """Problem (5) of the paper. A subclass says which terms a surface may have."""
 
-    def __init__(
-        self,
-        alpha: float | str = "auto",
-        *,
-        solver: str = "auto",
-        keep: str = "objective",
-        multiclass: str = "ovo",
-        tol: float = 1e-6,
-        max_iter: int | None = None,
-        max_features: int | None = None,
-        class_weight: Any = None,
-        time_limit: float | None = None,
-        n_jobs: int | None = None,
-        random_state: Any = 0,
-        verbose: bool = False,
-    ) -> None:
-        self.alpha = alpha
-        self.solver = solver
-        self.keep = keep
-        self.multiclass = multiclass
-        self.tol = tol
-        self.max_iter = max_iter
-        self.max_features = max_features
-        self.class_weight = class_weight
-        self.time_limit = time_limit
-        self.n_jobs = n_jobs
-        self.random_state = random_state
-        self.verbose = verbose
+    alpha: float | str = "auto"
+    solver: str = "auto"
+    keep: str = "objective"
+    multiclass: str = "ovo"
+    tol: float = 1e-6
+    max_iter: int | None = None
+    max_features: int | None = None
+    class_weight: Any = None
+    time_limit: float | None = None
+    n_jobs: int | None = None
+    random_state: Any = 0
+    verbose: bool = False
 
     @abstractmethod
     def _candidates(self, data: Data, duels: Duels) -> list[Terms]:
@@ -86,7 +72,9 @@ class _ConvexClassifier(BoundaryClassifier):
         self.alpha_ = choice.alpha
         self.n_iter_ = max(solution.iterations for solution in solutions)
         # The paper's own rule is a fixed number of cuts, which makes no claim to an optimum.
-        if not (by_errors or all(solution.converged for solution in solutions)):
+        # And a model with more columns than max_features allows only serves to rank them.
+        ranks = len({f.column for f in data.encoding.features}) > (self.max_features or np.inf)
+        if not (by_errors or ranks or all(solution.converged for solution in solutions)):
             warnings.warn(
                 f"The solver stopped short of tol={self.tol:g} after {self.n_iter_:,} iterations: "
                 "raise max_iter, alpha or tol.",
@@ -96,8 +84,12 @@ class _ConvexClassifier(BoundaryClassifier):
         return model
 
 
+@dataclass(eq=False, repr=False)
 class LinearClassifier(_ConvexClassifier):
     """One hyperplane between two classes, which minimises the mean violation of a margin.
+
+    `max_features`, `time_limit`, `n_jobs`, `random_state` and `verbose` are as in
+    `MaxMinClassifier`.
 
     Parameters
     ----------
@@ -115,8 +107,8 @@ class LinearClassifier(_ConvexClassifier):
         The relative gap to the optimum at which the solver stops.
     max_iter : int or None
         The most cuts, or interior-point steps, for each surface.
-    max_features, class_weight, time_limit, n_jobs, random_state, verbose
-        As in `MaxMinClassifier`. "balanced" gives the two sides of each surface equal weight.
+    class_weight : dict, "balanced" or None
+        The cost of an error on each class. "balanced" gives a surface's two sides equal weight.
 
     Attributes
     ----------
@@ -132,12 +124,17 @@ class LinearClassifier(_ConvexClassifier):
         As in scikit-learn.
     """
 
+    alpha: float | str = "auto"
+
     def _candidates(self, data: Data, duels: Duels) -> list[Terms]:
         return [Terms.linear(data.encoding)]
 
 
+@dataclass(eq=False, repr=False)
 class QuadraticClassifier(_ConvexClassifier):
     """`LinearClassifier` with products of columns as further terms, so that a surface is a quadric.
+
+    The other parameters and the attributes are those of `LinearClassifier`.
 
     Parameters
     ----------
@@ -145,42 +142,9 @@ class QuadraticClassifier(_ConvexClassifier):
         The products: each numeric column's square, every product of two columns, or those listed,
         by name or position, such as `[("age", "age"), ("age", "dose")]`. "auto" chooses between
         the first two by validation; on a table too large for the full form it takes the diagonal.
-    alpha, solver, keep, multiclass, tol, max_iter, max_features, class_weight
-        As in `LinearClassifier`, like the other parameters and the attributes.
     """
 
-    def __init__(
-        self,
-        terms: Any = "auto",
-        *,
-        alpha: float | str = "auto",
-        solver: str = "auto",
-        keep: str = "objective",
-        multiclass: str = "ovo",
-        tol: float = 1e-6,
-        max_iter: int | None = None,
-        max_features: int | None = None,
-        class_weight: Any = None,
-        time_limit: float | None = None,
-        n_jobs: int | None = None,
-        random_state: Any = 0,
-        verbose: bool = False,
-    ) -> None:
-        self.terms = terms
-        super().__init__(
-            alpha,
-            solver=solver,
-            keep=keep,
-            multiclass=multiclass,
-            tol=tol,
-            max_iter=max_iter,
-            max_features=max_features,
-            class_weight=class_weight,
-            time_limit=time_limit,
-            n_jobs=n_jobs,
-            random_state=random_state,
-            verbose=verbose,
-        )
+    terms: Any = "auto"
 
     def _check_parameters(self) -> None:
         super()._check_parameters()

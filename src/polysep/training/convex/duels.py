@@ -37,6 +37,12 @@ class Duels:
         first, second = np.array(Vote().pairs(n_classes)).T
         return cls(Vote() if n_classes > 2 else Sign(), each[second] - each[first], balance)
 
+    def between(self, classes: Indices) -> "Duels":
+        """The pairwise duels of only these classes."""
+        return self.among(
+            len(classes), True, None if self.balance is None else self.balance[classes]
+        )
+
     def __len__(self) -> int:
         return len(self.sides)
 

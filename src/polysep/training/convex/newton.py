@@ -25,7 +25,8 @@ class System(ABC):
     """One equation per term. A subclass says how to multiply by A."""
 
     def __init__(self, size: int, alpha: float) -> None:
-        self.alpha, self.penalty = alpha, np.append(np.full(size - 1, alpha), 0)
+        self.alpha, self.penalty = alpha, np.full(size, float(alpha))
+        self.penalty[-1] = 0
 
     @abstractmethod
     def margins(self, point: Floats) -> Floats:

@@ -27,6 +27,8 @@ class Sides:
     @classmethod
     def of(cls, rows: Rows, duel: Floats) -> "Sides":
         """The rows that take part in a duel, which is a signed factor on each class's weights."""
+        if not duel.all():
+            rows = rows[np.flatnonzero((duel != 0).take(rows.labels))]
         costs, X = rows.weights * duel[rows.labels], rows.X
         if not costs.all():
             X, costs = X[costs != 0], costs[costs != 0]

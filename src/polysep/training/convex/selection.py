@@ -3,11 +3,12 @@
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
+from itertools import product
 from typing import NamedTuple
 
 import numpy as np
 
-from polysep.model import Encoding, Model, Numeric
+from polysep.model import Encoding, Model, Numeric, Vote
 from polysep.model.kernels import Floats, Indices
 from polysep.training.calibration import Verdict, judge
 from polysep.training.convex import sifting
@@ -24,6 +25,11 @@ FOLDS = 5
 SMALL_ROWS, SMALL_WORK = 1000, 2e8  # a table this small cannot spare a fifth: twice the folds
 FEWEST_ROWS = 10  # a smaller table, such as a truth table, needs each of its rows to be learnt
 JUDGED_ROWS = 2000  # once this many are held out, further folds tell little more
+MANY_VOTERS, JURY = (
+    32,
+    16,
+)  # past so many classes, the pairs of so many choose for them all
+ROWS_PER_TERM = 20  # with fewer, a surface is surer of its own rows than it should be
 JUDGED_CELLS = 2**23  # of held-out scores
 TRAINED_ROWS = 20_000  # per fold: with more, alpha hardly matters
 STEP_WORK = 8e9  # multiplications in one step of all duels and folds; past it, fewer rows train
@@ -66,12 +72,20 @@ def choose(
     tiny = rows.copies.sum() < FEWEST_ROWS
     terms, looseness = (candidates[-1], BY_HEART) if tiny else (candidates[0], USUAL)
     best = Choice(terms, _alphas(terms, duels, rows)[looseness] if alpha is None else alpha)
-    if tiny or (alpha is not None and len(candidates) == 1):
+    settled = alpha is not None and len(candidates) == 1
+    if tiny or (settled and (not alpha or len(rows) >= ROWS_PER_TERM * len(terms))):
         return best
     work = step_work(candidates[-1], duels, np.bincount(rows.labels))
     n_folds = 2 * FOLDS if len(rows) <= SMALL_ROWS and work <= SMALL_WORK else FOLDS
     held = [fold for fold in rows.held_out(n_folds, rng) if fold.any()]
     held = held[: -(-JUDGED_ROWS * n_folds // len(rows))]
+    if isinstance(duels.rule, Vote) and len(data.classes) > MANY_VOTERS:
+        best = choose(*_jury(data, duels), candidates, alpha, crew, rng)._replace(verdict=None)
+        candidates, alpha, held = (
+            [best.terms],
+            best.alpha,
+            held[:1],
+        )  # to calibrate it
     for terms in candidates if held else ():
         trial = _Trial(data, duels, terms, held, crew, rng)
         alphas = _alphas(terms, duels, rows) if alpha is None else [alpha]
@@ -80,6 +94,14 @@ def choose(
             if choice.brier < GAIN * best.brier:
                 best = choice
     return best
+
+
+def _jury(data: Data, duels: Duels) -> tuple[Data, Duels]:
+    """The table and the duels of the weightiest classes."""
+    classes = np.sort(np.argsort(-class_totals(data.sample, 0), kind="stable")[:JURY])
+    rows = data.sample[np.isin(data.sample.labels, classes)]
+    rows = replace(rows, labels=np.searchsorted(classes, rows.labels))
+    return replace(data, classes=data.classes[classes], sample=rows), duels.between(classes)
 
 
 def _lowest(terms: Terms, alphas: list[float], verdicts: list[Verdict]) -> Choice:
@@ -153,16 +175,17 @@ class _Trial:
         return bool(np.ptp(model.encoded_scores(self.trained[0].X[:JUDGED_ROWS]).argmax(axis=1)))
 
     def _fit(self, alpha: float) -> list[Model]:
-        def solve(task: tuple[Rows, int]) -> Floats:
-            rows, index = task
-            totals = class_totals(rows, len(self.data.classes))
-            sides = Sides.of(rows, self.duels.factors(index, totals))
+        totals = [class_totals(rows, len(self.data.classes)) for rows in self.trained]
+
+        def solve(task: tuple[int, int]) -> Floats:
+            fold, duel = task
+            sides = Sides.of(self.trained[fold], self.duels.factors(duel, totals[fold]))
             solution = sifting.minimise(self.terms, sides, alpha, Effort(self.crew, ROUGH))
             self.crew.check()
             return solution.point
 
         count = len(self.duels)
-        points = self.crew.map(solve, [(rows, i) for rows in self.trained for i in range(count)])
+        points = self.crew.map(solve, product(range(len(totals)), range(count)))
         folds = (points[start : start + count] for start in range(0, len(points), count))
         encoding, rule, classes = self.encoding, self.duels.rule, self.data.classes
         return [Model(encoding, self.terms.surfaces(fold), rule, classes) for fold in folds]

@@ -24,6 +24,7 @@ GUESS = 1e-2  # the relative gap to which the sample for an anchor is solved
 GAUGED = 200  # rows of a catch, from which a band's width is judged
 MAX_ROUNDS = 40  # 2 to 4 are usual, and each may treble the catch
 STORED_CELLS = 2**23  # 64 MB: the terms of more rows than this are never held at once
+EXCESS = 4  # terms to a row: with a penalty, fewer are solved on the rows' side as they are
 
 
 def minimise(terms: Terms, sides: Sides, alpha: float, effort: Effort) -> Solution:
@@ -46,7 +47,7 @@ def _on_every_row(terms: Terms, sides: Sides, alpha: float, effort: Effort) -> S
     costs = np.abs(sides.costs)
     if len(terms) < len(sides) and len(terms) * len(sides) > STORED_CELLS:
         return interior.minimise(newton.Unstored(terms, sides, alpha), costs, effort)
-    span = Span(terms, sides.X)
+    span = Span(terms, sides.X, EXCESS if alpha else 1)
     signed = np.multiply(span.table, np.sign(sides.costs), out=span.table)
     solution = interior.minimise(newton.stored(signed, alpha), costs, effort)
     return solution._replace(point=span.lift(solution.point))

@@ -10,14 +10,14 @@ RANK = 1e-13  # a row is in the span of the others once this share of its square
 
 
 class Span:
-    """The rows' terms, or with more terms than rows, the same vectors in an orthonormal basis.
+    """The rows' terms, or past `excess` terms to a row, the same vectors in an orthonormal basis.
 
     The best weights lie in the rows' span, and the basis keeps lengths, so the problem is the same.
     `table` is (coordinates, rows), and its last coordinate is the constant 1.
     """
 
-    def __init__(self, terms: Terms, X: Floats) -> None:
-        self.terms, self.X, self.reduced = terms, X, len(terms) > len(X) + 1
+    def __init__(self, terms: Terms, X: Floats, excess: float = 1) -> None:
+        self.terms, self.X, self.reduced = terms, X, len(terms) > excess * len(X) + 1
         if not self.reduced:
             self.table = terms.expand(X)
             return

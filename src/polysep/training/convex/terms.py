@@ -5,7 +5,7 @@ every row; heights, sums and inner products are taken from the features.
 """
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
@@ -22,12 +22,13 @@ DENSE = 32  # one product in this many of the matrix's entries makes matrix prod
 @dataclass(frozen=True, eq=False)
 class Terms:
     width: int  # the number of features
-    pairs: Indices  # (products, 2), the upper triangle's entries that may be other than zero
+    # (products, 2), the upper triangle's entries that may be other than zero
+    pairs: Indices = field(default_factory=lambda: np.empty((0, 2), np.intp))
     whole: bool = False  # whether each product of two features is either here or always zero
 
     @classmethod
     def linear(cls, encoding: Encoding) -> "Terms":
-        return cls(encoding.width, np.empty((0, 2), np.intp))
+        return cls(encoding.width)
 
     @classmethod
     def diagonal(cls, encoding: Encoding) -> "Terms":
