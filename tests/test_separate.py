@@ -10,6 +10,7 @@ from scipy import sparse
 from sklearn.datasets import load_breast_cancer
 
 from polysep import load, separate
+from polysep.training.separation import search
 
 
 def checked(A, B):
@@ -145,3 +146,18 @@ def test_sparse_rows():
 def test_bad_input_is_named(A, B, message):
     with pytest.raises(ValueError, match=message):
         separate(A, B)
+
+
+def test_a_wide_table_takes_one_plane_if_one_will_do():
+    A, B = np.random.default_rng(0).normal(size=(2, 150, 200))
+    assert checked(A, B).n_planes == 1
+
+
+def test_a_tall_table_is_refused_for_overlap_but_not_for_a_curve(monkeypatch):
+    monkeypatch.setattr(search, "ROUGH_ROWS", 100)
+    monkeypatch.setattr(search, "MOST_WORK", 40)
+    X = np.random.default_rng(0).normal(size=(6000, 2))
+    within = (X**2).sum(axis=1) < 1.4
+    assert checked(X[within], X[~within]).n_planes < 60
+    with pytest.raises(ValueError, match=r"lie among the other set's, .* limit is 27"):
+        separate(X[::2], X[1::2])

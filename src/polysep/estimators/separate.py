@@ -23,7 +23,8 @@ def separate(A: Any, B: Any) -> Model:
 
     Parameters
     ----------
-    A, B : arrays, sparse matrices or data frames with the same columns
+    A, B : array, sparse matrix or data frame
+        The two sets of rows, with the same columns.
 
     Returns
     -------
@@ -35,7 +36,8 @@ def separate(A: Any, B: Any) -> Model:
     ValueError
         If a row of A equals one of B, or is within 1e-11 of the columns' spread of it. For rows far
         from the centre, that share is multiplied by their distance from it in spreads. As in `fit`,
-        a column of identifiers, or one that varies only by round-off, is left out.
+        a column of identifiers, or one that varies only by round-off, is left out. Also if the sets
+        are so large, and overlap so much, that parting them would take over about ten minutes.
     """
     tables = _comparable(as_table(A), as_table(B))
     draft = _draft(*tables)
@@ -71,18 +73,20 @@ def _comparable(a: Table, b: Table) -> tuple[Table, Table]:
 
 def _draft(a: Table, b: Table) -> Encoding:
     """The kinds of the columns and their categories, from the cells of both tables."""
-    columns = [a.cells(column) + b.cells(column) for column in range(a.shape[1])]
-    both = ArrayTable(np.array(columns, object).T)
+    if a.all_numbers() and b.all_numbers():
+        parts = [table.numbers() for table in (a, b)]
+    else:
+        parts = [np.array([*map(t.cells, range(t.shape[1]))], object).T for t in (a, b)]
+    both = ArrayTable(np.concatenate(parts))
     both.names, both.named = a.names, a.named
     return draft_encoding(both, np.ones(both.shape[0]))
 
 
 def _shared_row(a: Floats, b: Floats) -> tuple[int, int] | None:
-    first = {(row + 0.0).tobytes(): index for index, row in reversed(list(enumerate(b)))}
-    for index, row in enumerate(a):
-        if (twin := first.get((row + 0.0).tobytes())) is not None:  # adding 0 makes -0 equal to 0
-            return index, twin
-    return None
+    # Each row as one string of bytes. Adding 0 makes -0 equal to 0.
+    keys = (np.add(rows, 0.0, order="C").view(f"V{rows[0].nbytes}") for rows in (a, b))
+    _, in_a, in_b = np.intersect1d(next(keys), next(keys), return_indices=True)
+    return (int(in_a.min()), int(in_b[in_a.argmin()])) if len(in_a) else None
 
 
 def _likeness(a: Table, b: Table, row_a: int, row_b: int) -> str:

@@ -9,6 +9,7 @@ from polysep.training.separation.faces import CLEARANCE, bisector, position, wid
 FACES_TRIED = 6  # for turning onto a row of A, before that row gets a face of its own
 MOST_TURNED = 4  # a row of B that lies beyond more faces than this is not worth trying for
 REFUSALS = 100  # rows of B refused one after another, after which the polyhedron takes no more
+SCANNED = 2048  # rows at a time, as the next misplaced one is seldom far
 
 
 def enclose(seed: Floats, wanted: Floats, barred: Floats) -> Floats:
@@ -44,10 +45,13 @@ class _Polyhedron:
 
     def next_misplaced(self, after: int, taking: bool) -> int:
         """The next row on the wrong side, or 0. Wanted rows count only while `taking` them."""
-        within_reach = taking & (self.misses > 0) & (self.misses <= MOST_TURNED)
-        misplaced = np.where(self.wanted, within_reach, self.cuts == 0)
-        misplaced[: after + 1] = False
-        return int(misplaced.argmax())
+        for start in range(after + 1, len(self.points), SCANNED):
+            rows = slice(start, start + SCANNED)
+            within_reach = taking & (self.misses[rows] > 0) & (self.misses[rows] <= MOST_TURNED)
+            misplaced = np.where(self.wanted[rows], within_reach, self.cuts[rows] == 0)
+            if misplaced.any():
+                return start + int(misplaced.argmax())
+        return 0
 
     def shut_out(self, row: int) -> None:
         """Turn a near face onto a barred row, or else give the row a new one."""

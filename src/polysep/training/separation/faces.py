@@ -20,10 +20,10 @@ def widest_plane(kept: Floats, cut: Floats, pivot: Floats, guess: Floats) -> Flo
     the rows nearest to being wrong are solved for, and more are brought in until all are right.
     """
     rows = np.concatenate([kept, -cut])
-    batch, tried = ROWS_PER_TERM * rows.shape[1], np.zeros(len(rows), bool)
+    batch, tried = min(ROWS_PER_TERM * rows.shape[1], len(rows)), np.zeros(len(rows), bool)
     margins = rows @ guess
     for _ in range(ROUNDS):
-        tried[np.argsort(np.where(tried, np.inf, margins))[:batch]] = True
+        tried[np.argpartition(np.where(tried, np.inf, margins), batch - 1)[:batch]] = True
         tried[[0, len(kept)]] = True  # one of each set, for a margin to lie between
         plane = _solve(rows[tried], pivot)
         margins = rows @ plane
