@@ -15,6 +15,7 @@ from sklearn.svm import LinearSVC
 from benchmarks import datasets
 from benchmarks.compare import best_time
 from benchmarks.contestants import Peer
+from benchmarks.markdown import heading, row
 from polysep import LinearClassifier, QuadraticClassifier
 
 FOLDS = 10
@@ -71,12 +72,12 @@ def run(
         _quadric_table([datasets.read(folder, name) for name in sets or CURVED])
         return
     forms = form or ["L", "QD", "QT", "SVM"]
-    _heading("Set", "Table 2", *forms)
+    heading("Set", "Table 2", *forms)
     for name in sets or PUBLISHED:
         data, (*published, published_form) = datasets.read(folder, name), PUBLISHED[name]
         errors = (_cross_validated(data, each, repeats) for each in forms)
         cells = [_cell(e.mean(), np.median(e), iqr(e)) for e in errors]
-        _row(name, f"{_cell(*published)} {published_form}", *cells)
+        row(name, f"{_cell(*published)} {published_form}", *cells)
 
 
 def _cross_validated(data: datasets.Dataset, form: str, repeats: int) -> np.ndarray:
@@ -92,7 +93,7 @@ def _cross_validated(data: datasets.Dataset, form: str, repeats: int) -> np.ndar
 
 
 def _quadric_table(sets: list[datasets.Dataset]) -> None:
-    _heading("Set", "`QuadraticClassifier()`, error in %")
+    heading("Set", "`QuadraticClassifier()`, error in %")
     for data in sets:
         scores = [
             QuadraticClassifier()
@@ -100,11 +101,11 @@ def _quadric_table(sets: list[datasets.Dataset]) -> None:
             .score(data.X.iloc[test], data.y[test])
             for train, test in data.splits()
         ]
-        _row(data.name, _cell(100 * (1 - np.mean(scores))))
+        row(data.name, _cell(100 * (1 - np.mean(scores))))
 
 
 def _time_table(sets: list[datasets.Dataset]) -> None:
-    _heading("Set", "HiGHS, ms", "`auto`, ms", "Speed-up", "`accpm`, ms", "Larger gap to HiGHS")
+    heading("Set", "HiGHS, ms", "`auto`, ms", "Speed-up", "`accpm`, ms", "Larger gap to HiGHS")
     speed_ups = []
     for data in sets:
         classes, counts = np.unique(data.y, return_counts=True)
@@ -123,8 +124,8 @@ def _time_table(sets: list[datasets.Dataset]) -> None:
             gaps.append(abs(value / optimum - 1))
         speed_ups.append(highs / times[0])
         figures = (f"{figure:,.0f}" for figure in (highs, times[0], speed_ups[-1], times[1]))
-        _row(data.name, *figures, f"{max(gaps):.0e}")
-    _row("Geometric mean", "", "", f"{gmean(speed_ups):.0f}", "", "")
+        row(data.name, *figures, f"{max(gaps):.0e}")
+    row("Geometric mean", "", "", f"{gmean(speed_ups):.0f}", "", "")
 
 
 def _dual_optimum(X: np.ndarray, signs: np.ndarray, costs: np.ndarray) -> float:
@@ -142,12 +143,3 @@ def _timed(task: Callable) -> tuple:
 
 def _cell(*figures: float) -> str:
     return " / ".join(f"{figure:.2f}" for figure in figures)
-
-
-def _heading(*titles: str) -> None:
-    _row(*titles)
-    print("|---" * len(titles) + "|")
-
-
-def _row(*cells: str) -> None:
-    print(f"| {' | '.join(cells)} |", flush=True)

@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 import typer
 
-from benchmarks import datasets
+from benchmarks import datasets, markdown
 from polysep import MaxMinClassifier, geometry
 from polysep.model import Categorical, Model, Numeric
 
@@ -81,7 +81,7 @@ def trials(model: Model, search, cases, budget: float = np.inf) -> pd.DataFrame:
     return pd.DataFrame(results, columns=["seconds", "distance"])
 
 
-def measure(data: datasets.Dataset, rows: int, budget: float) -> tuple[str, list[str]]:
+def measure(data: datasets.Dataset, rows: int, budget: float) -> tuple[tuple, list[tuple]]:
     """A line of polysep's table, and the lines of DiCE's."""
     rng, (train, test) = np.random.default_rng(0), next(data.splits())
     # DiCE moves an integer column in whole steps, and knows text only as objects.
@@ -95,16 +95,16 @@ def measure(data: datasets.Dataset, rows: int, budget: float) -> tuple[str, list
     for method in METHODS if budget else []:
         theirs = trials(model, dice_search(model, X.iloc[train], method), cases, budget)
         ratios = theirs / ours[: len(theirs)]
+        distances = ratios.distance.median(), f"{ratios.distance.min():.3f}"
         lines.append(
-            f"| {data.name} | {method} | {theirs.distance.count()} of {len(theirs)} "
-            f"| {ratios.distance.median():.2f} | {ratios.distance.min():.3f} "
-            f"| {ratios.seconds.median():.1f} |"
+            (data.name, method, _valid(theirs), *distances, f"{ratios.seconds.median():.1f}")
         )
-    line = (
-        f"| {data.name} | {n_classes} | {model.n_planes} | {ours.distance.count()} of {len(ours)} "
-        f"| {ours.seconds.median():.3f} | {ours.seconds.max():.2f} |"
-    )
-    return line, lines
+    seconds = f"{ours.seconds.median():.3f}", ours.seconds.max()
+    return (data.name, n_classes, model.n_planes, _valid(ours), *seconds), lines
+
+
+def _valid(results: pd.DataFrame) -> str:
+    return f"{results.distance.count()} of {len(results)}"
 
 
 def run(
@@ -116,7 +116,11 @@ def run(
     """Counterfactuals beside DiCE's, on the sets in FOLDER."""
     warnings.filterwarnings("ignore", module="dice_ml")
     results = [measure(datasets.read(folder, name), rows, budget) for name in sets.split(",")]
-    print("| Set | Classes | Planes | Valid | Median s | Slowest s |\n|---|--:|--:|--:|--:|--:|")
-    print(*(line for line, _ in results), sep="\n")
-    print("\n| Set | DiCE's method | Valid | Median distance | Least distance | Median time |")
-    print("|---|---|--:|--:|--:|--:|", *(line for _, lines in results for line in lines), sep="\n")
+    markdown.heading("Set", "Classes", "Planes", "Valid", "Median s", "Slowest s")
+    for line, _ in results:
+        markdown.row(*line)
+    markdown.heading(
+        "Set", "DiCE's method", "Valid", "Median distance", "Least distance", "Median time"
+    )
+    for line in (line for _, lines in results for line in lines):
+        markdown.row(*line)

@@ -11,6 +11,7 @@ import typer
 from sklearn.ensemble import ExtraTreesClassifier, RandomForestClassifier
 
 from benchmarks import datasets
+from benchmarks.markdown import heading, row
 
 CORTEX = "arm-none-eabi-gcc -mcpu=cortex-m4 -mthumb -mfloat-abi=hard -mfpu=fpv4-sp-d16 -Os"
 HOST = "cc -O2"
@@ -101,12 +102,11 @@ def run(
     train, test = next(data.splits())
     X, y = data.X.to_numpy(float), np.unique(data.y, return_inverse=True)[1]
     given = X[train], y[train], X[test]
-    print("| Export | Test accuracy | Flash, kB | Object file, kB | µs per row |")
-    print("|---|---:|---:|---:|---:|")
+    heading("Export", "Test accuracy", "Flash, kB", "Object file, kB", "µs per row")
     for export in [*ours(*given, max_planes), *forests(*given)]:
         with tempfile.TemporaryDirectory() as scratch:
             Path(scratch, "model.c").write_text(export.source, "utf-8")
             flash, whole = sizes(export, Path(scratch))
             labels, time = answers(export, Path(scratch))
-        figures = f"{flash / 1000:,.1f} | {whole / 1000:,.1f} | {time:.2f}"
-        print(f"| {export.title} | {np.mean(labels == y[test]):.2%} | {figures} |", flush=True)
+        accuracy = f"{np.mean(labels == y[test]):.2%}"
+        row(export.title, accuracy, f"{flash / 1000:,.1f}", f"{whole / 1000:,.1f}", time)

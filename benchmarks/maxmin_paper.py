@@ -12,6 +12,7 @@ from threadpoolctl import threadpool_limits
 from benchmarks import datasets
 from benchmarks.compare import score, warm_up
 from benchmarks.contestants import Polysep, TunedSVM
+from benchmarks.markdown import heading, row
 from polysep import separate
 from polysep.training.incremental import Limits, Sets, heights, stages, with_ones
 
@@ -50,17 +51,6 @@ def paper_method(max_planes: int) -> Polysep:
     return Polysep(method="discrete-gradient", max_planes=max_planes)
 
 
-def show(*cells) -> None:
-    texts = (f"{cell:.2f}" if isinstance(cell, float) else str(cell) for cell in cells)
-    print(f"| {' | '.join(texts)} |", flush=True)
-
-
-def heading(*names: str) -> None:
-    print()
-    show(*names)
-    print("|---" * len(names) + "|")
-
-
 def training_table(folder: Path) -> None:
     """Algorithm 1 on (5) as it stands, on all rows, with no validation."""
     heading("Set", "Max-min", "Paper", "Planes", "Paper", "Linear", "Paper")
@@ -74,7 +64,7 @@ def training_table(folder: Path) -> None:
             list(stages(Sets(points, labels == k, np.ones(len(X))), limits, rng)) for k in owners
         ]
         first, last = (right([path[at] for path in paths], points, labels) for at in (0, -1))
-        show(name, last, accuracy, sum(p[-1][..., 0].size for p in paths), planes, first, linear)
+        row(name, last, accuracy, sum(p[-1][..., 0].size for p in paths), planes, first, linear)
 
 
 def right(surfaces: list, points: np.ndarray, labels: np.ndarray) -> float:
@@ -98,7 +88,7 @@ def separation_table(folder: Path) -> None:
 def show_separation(name: str, A: np.ndarray, B: np.ndarray) -> None:
     start = time.process_time()
     model = separate(A, B)
-    show(name, f"{len(A) + len(B):,}", model.n_planes, f"{time.process_time() - start:.1f}")
+    row(name, f"{len(A) + len(B):,}", model.n_planes, f"{time.process_time() - start:.1f}")
 
 
 def splits(data: datasets.Dataset, test_rows: int | None) -> list:
@@ -115,7 +105,7 @@ def testing_table(folder: Path, names: list[str]) -> None:
     for name in names:
         data, (test_rows, accuracy, linear) = datasets.read(folder, name), TESTING[name]
         ours = (held_out_accuracy(data, test_rows, cap) for cap in (CLASSIFIER_PLANES, 1))
-        show(name, next(ours), accuracy, next(ours), linear)
+        row(name, next(ours), accuracy, next(ours), linear)
 
 
 def held_out_accuracy(data: datasets.Dataset, test_rows: int | None, max_planes: int) -> float:
@@ -133,9 +123,9 @@ def timing_table(folder: Path) -> None:
     totals = np.zeros(len(field))
     for name in TIMED:
         seconds = [score(contestant, datasets.read(folder, name))["fit_s"] for contestant in field]
-        show(name, *seconds)
+        row(name, *seconds)
         totals += seconds
-    show("All four", *totals)
+    row("All four", *totals)
 
 
 def run(
@@ -143,7 +133,7 @@ def run(
     sets: Annotated[str, typer.Option(help="Only Tables 3 and 4, for these sets (a,b).")] = "",
     timing: Annotated[bool, typer.Option(help="Only time four fits beside the tuned SVM.")] = False,
 ) -> None:
-    """The max-min paper's tables on the sets in FOLDER. Leave-one-out takes many minutes."""
+    """The max-min paper's tables on the sets in FOLDER. Leave-one-out takes some minutes."""
     with threadpool_limits(1):
         if timing:
             timing_table(folder)

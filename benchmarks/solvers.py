@@ -1,13 +1,15 @@
 """The two nonsmooth solvers on problems with known minima, beside SciPy's."""
 
 import time
-from collections.abc import Iterable
 from functools import partial
+from typing import Annotated
 
 import numpy as np
+import typer
 from scipy.optimize import minimize
 from threadpoolctl import threadpool_limits
 
+from benchmarks.markdown import heading, row
 from benchmarks.problems import Problem, convex_problems, nonconvex_problems
 from polysep.optimize import accpm, discrete_gradient
 
@@ -22,11 +24,12 @@ BLACK_BOX_SOLVERS = {
 }
 
 
-def run() -> None:
+def run(timing: Annotated[bool, typer.Option(help="Only the speed.")] = False) -> None:
     """Print the nonsmooth solvers' accuracy and speed."""
     with threadpool_limits(1), np.errstate(over="ignore", invalid="ignore"):
-        black_box()
-        certificates()
+        if not timing:
+            black_box()
+            certificates()
         speed()
 
 
@@ -35,29 +38,29 @@ def black_box() -> None:
     published = convex_problems() + nonconvex_problems()
     rotated = [problem.rotated(seed) for seed, problem in enumerate(published)]
     large = np.array([len(problem.start) >= LARGE for problem in published])
-    rows, misses = [], []
+    heading("Form", "Solver", f"Solved of {len(large)}", f"Of the {large.sum()} with n >= {LARGE}")
+    misses = []
     for form, problems in {"published": published, "rotated": rotated}.items():
         for solver in BLACK_BOX_SOLVERS:
             errors = np.array([_black_box_error(problem, solver) for problem in problems])
             solved = np.abs(errors) <= SOLVED
-            rows.append([form, solver, solved.sum(), solved[large].sum()])
+            row(form, solver, solved.sum(), solved[large].sum())
             if solver == "discrete_gradient":
                 missed = np.flatnonzero(~solved)
                 misses += [[form, problems[i].name, f"{errors[i]:.1e}"] for i in missed]
-    counts = [f"Solved of {len(large)}", f"Of the {large.sum()} with n >= {LARGE}"]
-    _print_table(["Form", "Solver", *counts], rows)
-    _print_table(["Form", "Missed by discrete_gradient", "f - f*"], misses)
+    heading("Form", "Missed by discrete_gradient", "f - f*")
+    for miss in misses:
+        row(*miss)
 
 
 def certificates() -> None:
     """What accpm reaches and proves on the convex problems."""
-    rows = []
+    heading("Problem", "n", "Queries", "Relative error", "Gap", "f* - lower bound")
     for problem in convex_problems((10, 25, 50)):
         result = accpm(problem.function, problem.start, jac=problem.subgradient, radius=RADIUS)
         error = (result.fun - problem.minimum) / max(1, abs(problem.minimum))
         figures = (error, result.gap, problem.minimum - result.lower_bound)
-        rows.append([problem.name, len(problem.start), result.nfev, *map("{:.0e}".format, figures)])
-    _print_table(["Problem", "n", "Queries", "Relative error", "Gap", "f* - lower bound"], rows)
+        row(problem.name, len(problem.start), result.nfev, *map("{:.0e}".format, figures))
 
 
 def speed() -> None:
@@ -66,15 +69,15 @@ def speed() -> None:
         "accpm": accpm,
         "discrete_gradient": partial(discrete_gradient, bundle_size=30, maxiter=2000),
     }
-    rows = []
+    heading("Solver", "n", "Iterations", "Microseconds each")
     for name, solver in solvers.items():
+        solver(_TimedDeviations(2), np.zeros(2), jac=True)  # loads any compiled code
         for size in (10, 50, 300):
             oracle = _TimedDeviations(size)
             start = time.perf_counter()
             result = solver(oracle, np.zeros(size), jac=True)
             own_time = time.perf_counter() - start - oracle.seconds
-            rows.append([name, size, result.nit, round(1e6 * own_time / result.nit)])
-    _print_table(["Solver", "n", "Iterations", "Microseconds each"], rows)
+            row(name, size, result.nit, round(1e6 * own_time / result.nit))
 
 
 def _black_box_error(problem: Problem, solver: str) -> float:
@@ -97,9 +100,3 @@ class _TimedDeviations:
         answer = np.abs(residuals).sum(), np.sign(residuals) @ self.table
         self.seconds += time.perf_counter() - start
         return answer
-
-
-def _print_table(header: list[str], rows: Iterable[list]) -> None:
-    for row in [header, ["---"] * len(header), *rows]:
-        print("|", " | ".join(map(str, row)), "|")
-    print()
