@@ -6,7 +6,7 @@ import pytest
 from matplotlib.figure import Figure
 
 from polysep import geometry, plot
-from polysep.geometry.section import section
+from polysep.geometry.section import restricted, section
 from polysep.model import Encoding, Highest, Stage, Surfaces
 from tests.geometry.cases import FLAT_RULES, loan_model
 from tests.models import plain_encoding, random_model, slow_scores
@@ -23,7 +23,7 @@ def test_pieces_tile_the_square_and_edges_lie_on_ties(rule, seed):
     rng = np.random.default_rng(seed)
     model, directions = random_model(rule, rng), rng.normal(size=(2, 3)) * 6
     origin = -directions.sum(axis=0) / 2
-    pieces, edges = section(model, origin, directions)
+    pieces, edges = section(restricted(model, origin, directions))
     area = 0
     for owner, corners in pieces:
         inside = rng.dirichlet(np.ones(len(corners)), 20) @ corners
@@ -112,7 +112,7 @@ def test_an_area_of_exact_ties_is_the_first_classs():
         surfaces=Surfaces.of([[first], [second]]),
         rule=Highest(),
     )
-    pieces, edges = section(model, np.zeros(3), np.eye(3)[:2])
+    pieces, edges = section(restricted(model, np.zeros(3), np.eye(3)[:2]))
     assert {owner for owner, _ in pieces} == {0, 1}
     assert edges[..., 0] == pytest.approx(0.9)
 
@@ -130,3 +130,21 @@ def test_the_path_has_one_point_per_size(ax):
     tries += [Stage(4, 0, 0.5, chosen=True), Stage(4, 0, 0.25)]
     validation = plot.path(replace(loan_model(), path=tuple(tries)), ax=ax).lines[1]
     assert validation.get_xydata().tolist() == [[1, 0.75], [4, 0.5]]
+
+
+@pytest.mark.parametrize("quadric", [False, True])
+@pytest.mark.parametrize("rule", ["sign", "highest", "vote"])
+def test_a_restricted_model_scores_as_the_whole_one(rule, quadric):
+    rng = np.random.default_rng(0)
+    model, points = random_model(rule, rng, quadric=quadric), rng.random((50, 2))
+    origin, directions = rng.normal(size=3), rng.normal(size=(2, 3))
+    found = restricted(model, origin, directions).raw_scores(points)
+    assert found == pytest.approx(slow_scores(model, origin + points @ directions))
+
+
+def test_a_legend_of_many_classes_leaves_room_and_says_so(ax):
+    rng = np.random.default_rng(0)
+    surfaces = Surfaces.flat(rng.normal(size=(200, 3)), np.zeros(200))
+    model = replace(random_model("highest", rng), surfaces=surfaces, classes=np.arange(200))
+    legend = plot.regions(model, rng.normal(size=(200, 3)), np.arange(200), ax=ax).get_legend()
+    assert (len(legend.get_texts()), legend.get_title().get_text()) == (32, "(32 of 200)")

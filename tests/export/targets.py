@@ -11,6 +11,7 @@ import onnxruntime
 import pandas as pd
 
 from polysep import export
+from polysep.export.plan import Plan
 
 STRICT = ["-Wall", "-Wextra", "-Werror", "-pedantic", "-Wconversion", "-Wdouble-promotion"]
 CC = ["cc", "-std=c99", *STRICT]
@@ -87,8 +88,9 @@ def run_onnx(model, frame):
             feed[port.name] = (
                 numbers(series) if gap is None else series.fillna(gap).to_numpy(object)
             )
+    classes = Plan.of(model).labels
     labels, scores, probabilities = session.run(["label", "scores", "probabilities"], feed)
-    return Answers(np.where(np.isnan(scores[:, 0]), None, labels).tolist(), scores, probabilities)
+    return Answers([c if c in classes else None for c in labels.tolist()], scores, probabilities)
 
 
 def quoted(name):

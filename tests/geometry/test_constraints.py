@@ -137,3 +137,15 @@ def test_the_worked_example_finds_a_recipe_that_passes():
     names = runpy.run_path(Path(__file__).parents[2] / "examples" / "cheapest_recipe.py")
     assert names["model"].predict(names["recipe"]) == "pass"
     assert names["recipe"].eval("cement + ash")[0] >= 380 - 1e-6
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_a_range_stretched_by_an_outlier_lets_no_other_class_in(seed):
+    rng = np.random.default_rng(seed)
+    model = random_model("highest", rng)
+    for target in model.classes:
+        system = geometry.constraints(model, target, bounds={"x0": (-4, 3e4)})
+        assert system.margin > 0.001
+        result = solve(system, {"x0": 1, "x1": rng.normal(), "x2": rng.normal()})
+        if result.x is not None:
+            assert model.predict([list(system.row(result.x).values())]) == target

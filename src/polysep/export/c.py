@@ -1,7 +1,6 @@
 """The model as one file of C99: constant tables, and the loops of `c_code` over them."""
 
 import re
-import textwrap
 from collections.abc import Iterable
 from string import Template
 from typing import Any
@@ -11,10 +10,9 @@ from numpy.typing import NDArray
 
 from polysep.export import c_code
 from polysep.export import float32 as narrow
-from polysep.export.plan import Plan, without_nul
+from polysep.export.plan import Plan, nonzero, without_nul
 from polysep.model import Categorical, Column, Ignored, Model, Sign
 from polysep.model.kernels import LARGEST, LEVEL, NUMBER
-from polysep.model.surfaces import starts
 
 LINE = 100
 
@@ -86,12 +84,8 @@ def _surface_arrays(plan: Plan, float32: bool) -> dict[str, NDArray[Any]]:
     weights, offsets = surfaces.weights, surfaces.offsets
     if float32:
         weights, offsets = narrow.narrowed(weights), narrow.narrowed(offsets)
-    faces, terms = np.nonzero(weights)
-    sparse = {
-        "weights": weights[faces, terms],
-        "weight_terms": _packed(terms),
-        "weight_starts": _packed(starts(np.count_nonzero(weights, axis=1))),
-    }
+    values, terms, ends = nonzero(weights)
+    sparse = {"weights": values, "weight_terms": _packed(terms), "weight_starts": _packed(ends)}
     smaller = len(terms) and sum(part.nbytes for part in sparse.values()) < weights.nbytes
     return {
         "polyhedron_starts": _packed(surfaces.polyhedron_starts),
@@ -177,8 +171,9 @@ def _array(name: str, values: NDArray[Any]) -> str:
     """NumPy prints the fewest digits that read back as the same number of that type."""
     kind = {"float32": "float", "float64": "double"}.get(str(values.dtype), f"{values.dtype}_t")
     suffix = "f" * (kind == "float")
-    text = ", ".join(f"{value!s}{suffix}" for value in values)
-    lines = textwrap.wrap(text, LINE - 4, break_on_hyphens=False)
+    texts = [f"{value!s}{suffix}" for value in (values if suffix else values.tolist())]
+    count = (LINE - 3) // (max(map(len, texts)) + 2)
+    lines = (", ".join(texts[first : first + count]) + "," for first in range(0, len(texts), count))
     return f"static const {kind} {name}[] = {{\n    " + "\n    ".join(lines) + "\n};\n"
 
 

@@ -1,14 +1,14 @@
 """The arithmetic of the float32 C export, step for step, to find the rows that it changes."""
 
-from itertools import pairwise
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from polysep.export.plan import Plan
+from polysep.export.plan import Plan, nonzero
 from polysep.model import Model, kernels
 from polysep.model.kernels import Floats, Indices
+from polysep.model.lanes import kernel
 from polysep.model.table import as_table
 
 LARGEST = 1e11  # for weights and features: a sum of 100,000 triple products stays finite
@@ -23,36 +23,56 @@ def narrowed(weights: Floats) -> Floats:
 def float32_changes(model: Model, X: Any) -> NDArray[np.bool_]:
     """For each row, whether the float32 C export would answer otherwise than `model.predict`."""
     plan, table = Plan.of(model), as_table(X)
-    changed = np.empty(table.shape[0], bool)
-    for rows, block in table.blocks(max(plan.surfaces.weights.shape)):
-        changed[rows] = model.class_indices(block) != _labels(plan, model.encoding.raw(block))
+    surfaces, changed = plan.surfaces, np.empty(table.shape[0], bool)
+    faces = *nonzero(narrowed(surfaces.weights)), narrowed(surfaces.offsets)
+    recipe = np.array(plan.features, np.float64)
+    for rows, block in table.blocks(max(surfaces.weights.shape[1], len(surfaces))):
+        encoded = np.empty((block.shape[0], len(recipe)))
+        kernels.encode(model.encoding.raw(block), recipe, encoded)
+        usable = np.abs(encoded).max(axis=1) <= LARGEST
+        terms = surfaces.terms(np.where(usable[:, None], encoded, 0).astype(np.float32)).T.copy()
+        heights = np.full((len(surfaces), len(encoded)), -np.inf, np.float32)
+        _raise(terms, *faces, surfaces.face_starts, surfaces.polyhedron_starts, heights)
+        changed[rows] = ~usable | (model.class_indices(block) != _labels(plan, heights))
     return changed
 
 
-def _labels(plan: Plan, raw: Floats) -> Indices:
-    encoded = np.empty((len(raw), len(plan.features)))
-    kernels.encode(raw, np.array(plan.features, np.float64), encoded)
-    usable = np.abs(encoded).max(axis=1) <= LARGEST
-    heights = _heights(plan, np.where(usable[:, None], encoded, 0).astype(np.float32))
+@kernel()
+def _raise(
+    terms: Floats,
+    weights: Floats,
+    places: Indices,
+    ends: Indices,
+    offsets: Floats,
+    polyhedra: Indices,
+    surfaces: Indices,
+    heights: Floats,
+) -> None:
+    """Raise `heights` to the surfaces'. A matrix product would sum, and so round, otherwise."""
+    n_rows = terms.shape[1]
+    value, lowest = np.empty(n_rows, np.float32), np.empty(n_rows, np.float32)
+    for surface in range(len(heights)):
+        for polyhedron in range(surfaces[surface], surfaces[surface + 1]):
+            lowest[:] = np.inf
+            for face in range(polyhedra[polyhedron], polyhedra[polyhedron + 1]):
+                value[:] = offsets[face]
+                for at in range(ends[face], ends[face + 1]):
+                    weight, term = weights[at], terms[places[at]]
+                    for row in range(n_rows):
+                        value[row] += weight * term[row]
+                np.minimum(lowest, value, lowest)
+            np.maximum(heights[surface], lowest, heights[surface])
+
+
+def _labels(plan: Plan, heights: Floats) -> Indices:
     if plan.ballots:
         scores = [_standing(heights, ballot) for ballot in plan.ballots]
     else:
         scores = [0 * heights[0] if own is None else heights[own] for own in plan.owned]
-    return np.where(usable, np.argmax(scores, axis=0), -1)
+    return np.argmax(scores, axis=0)
 
 
-def _heights(plan: Plan, encoded: Floats) -> list[Floats]:
-    surfaces = plan.surfaces
-    values = np.repeat(narrowed(surfaces.offsets)[:, None], len(encoded), axis=1)
-    # A matrix product would sum in another order, and so round otherwise.
-    for weights, term in zip(narrowed(surfaces.weights).T, surfaces.terms(encoded).T, strict=True):
-        faces = np.flatnonzero(weights)
-        values[faces] += weights[faces, None] * term
-    lowest = np.minimum.reduceat(values, surfaces.face_starts[:-1])
-    return [lowest[first:last].max(axis=0) for first, last in pairwise(surfaces.polyhedron_starts)]
-
-
-def _standing(heights: list[Floats], ballot: list[tuple[int, int]]) -> Floats:
+def _standing(heights: Floats, ballot: list[tuple[int, int]]) -> Floats:
     wins, total = np.zeros((2, len(heights[0])), np.float32)
     for surface, sign in ballot:
         wins += (heights[surface] > 0) == (sign > 0)

@@ -56,17 +56,16 @@ def to_onnx(model: Model, *, scores: bool = False) -> bytes:
     plan, graph = Plan.of(model), _Graph({*model.encoding.names, *OUTPUTS})
     raw, inputs = _matrix(graph, plan) if model.encoding.all_numeric else _columns(graph, plan)
     features = _features(graph, plan, raw)
-    # No operator raises an error, so a row that the model would refuse gets NaN scores.
-    peak = graph("ReduceMax", graph("Abs", features), [0])
-    flaw = graph("Where", graph("Greater", peak, LARGEST), np.nan, 0.0)
-    standings = graph("Add", _scores(graph, plan, _heights(graph, plan, features)), flaw)
-    by_row = graph("Transpose", standings, name="scores")
-    labels = np.array(plan.labels, object if isinstance(plan.labels[0], str) else None)
-    graph("Gather", labels, graph("ArgMax", by_row, axis=1, keepdims=0), name="label")
+    # A row that the model would refuse gets NaN scores, and a label that is no class.
+    refused = graph("Greater", graph("ReduceMax", graph("Abs", features), [0], keepdims=0), LARGEST)
+    standings = _scores(graph, plan, _heights(graph, plan, features))
+    by_row = graph("Transpose", graph("Where", refused, np.nan, standings), name="scores")
+    labels, winner = _labels(plan), graph("ArgMax", by_row, axis=1, keepdims=0)
+    graph("Gather", labels, graph("Where", refused, len(plan.labels), winner), name="label")
     lag = graph("Sub", by_row, graph("ReduceMax", by_row, [1]))
     graph("Softmax", graph("Div", lag, float(model.temperature)), name="probabilities")
     outputs = [graph.port("label", labels.dtype)]
-    outputs += [graph.port(name, float, len(labels)) for name in OUTPUTS[1 : 2 + scores]]
+    outputs += [graph.port(name, float, len(plan.labels)) for name in OUTPUTS[1 : 2 + scores]]
     if sum(len(constant.raw_data) for constant in graph.constants) > MAX_BYTES:
         raise ValueError("The model is past ONNX's limit of 2 GB: fit it with lower max_planes.")
     return graph.helper.make_model(
@@ -75,6 +74,16 @@ def to_onnx(model: Model, *, scores: bool = False) -> bytes:
         ir_version=IR_VERSION,
         opset_imports=[graph.helper.make_opsetid("", OPSET)],
     ).SerializeToString()
+
+
+def _labels(plan: Plan) -> Any:
+    """The classes, then a value that is none of them. Booleans leave none, so the runtime fails."""
+    labels: list[Any] = plan.labels
+    if isinstance(labels[0], str):
+        return np.array([*labels, unused("", labels)], object)
+    if isinstance(labels[0], bool):
+        return np.array(labels)
+    return np.array([*labels, np.nan if isinstance(labels[0], float) else min(*labels, 0) - 1])
 
 
 def _matrix(graph: _Graph, plan: Plan) -> tuple[str, list[Any]]:
@@ -134,9 +143,12 @@ def _heights(graph: _Graph, plan: Plan, terms: str) -> str:
         terms = graph("Concat", terms, graph("Mul", *factors), axis=0)
     # A matrix product may round two equal faces differently, so each is worked out once.
     planes = np.column_stack([surfaces.weights, surfaces.offsets])
-    planes, places = np.unique(planes, axis=0, return_inverse=True)
+    firsts: dict[bytes, int] = {}
+    twins = [firsts.setdefault((plane + 0.0).tobytes(), at) for at, plane in enumerate(planes)]
+    kept, places = np.unique(twins, return_inverse=True)
+    planes = planes[kept]
     values = graph("Add", graph("MatMul", _weights(graph, planes[:, :-1]), terms), planes[:, -1:])
-    lowest, places = _reduce_runs(graph, "ReduceMin", values, places.ravel(), surfaces.face_starts)
+    lowest, places = _reduce_runs(graph, "ReduceMin", values, places, surfaces.face_starts)
     highest, places = _reduce_runs(graph, "ReduceMax", lowest, places, surfaces.polyhedron_starts)
     return graph("Gather", highest, places)
 

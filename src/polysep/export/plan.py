@@ -8,6 +8,7 @@ import numpy as np
 
 from polysep.model import Categorical, Model, Surfaces, Vote
 from polysep.model.encoding import Feature
+from polysep.model.kernels import Floats, Indices
 
 Label = str | int | float | bool
 
@@ -37,7 +38,7 @@ class Plan:
             tuple(model.encoding.features[index] for index in kept),
             replace(
                 surfaces,
-                weights=surfaces.weights[:, used],
+                weights=surfaces.weights.compress(used, axis=1),
                 products=np.searchsorted(kept, products),
             ),
         )
@@ -75,6 +76,12 @@ class Plan:
         column = self.model.encoding.columns[level.column]
         assert isinstance(column, Categorical)
         return column.levels[int(level.centre)]
+
+
+def nonzero(weights: Floats) -> tuple[Floats, Indices, Indices]:
+    """The weights that are not zero, the term of each, and where each face's run of them starts."""
+    faces, terms = np.divmod(np.flatnonzero(weights), weights.shape[1])
+    return weights[faces, terms], terms, np.searchsorted(faces, np.arange(len(weights) + 1))
 
 
 def unused(name: str, taken: Container[str]) -> str:

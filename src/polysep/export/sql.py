@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 
 from polysep.export.dialects import DIALECTS, Dialect, identifier
-from polysep.export.plan import Label, Plan
+from polysep.export.plan import Label, Plan, nonzero
 from polysep.model import Model, Numeric
 from polysep.model.encoding import Feature
 from polysep.model.kernels import GAP, LARGEST, NUMBER
@@ -101,12 +101,14 @@ def _heights(plan: Plan, engine: Dialect) -> Step:
     terms = [f"f{index}" for index in range(surfaces.width)]
     terms += [f"(f{left} * f{right})" for left, right in surfaces.products]
 
-    def product(weight: float, term: str) -> str:
-        return f"{'-' * (weight < 0)}{engine.weight.format(_float(abs(weight)))} * {term}"
+    weights, places, ends = (part.tolist() for part in nonzero(surfaces.weights))
+    products = [
+        f"{'-' * (weight < 0)}{engine.weight.format(_float(abs(weight)))} * {terms[place]}"
+        for weight, place in zip(weights, places, strict=True)
+    ]
 
     def value(face: int) -> str:
-        weights, offset = surfaces.weights[face].tolist(), _float(surfaces.offsets[face])
-        parts = [product(*pair) for pair in zip(weights, terms, strict=True) if pair[0]]
+        parts, offset = products[ends[face] : ends[face + 1]], _float(surfaces.offsets[face])
         return _sum([offset, *parts]) if parts else _double(offset)
 
     def lowest(faces: slice) -> str:

@@ -10,10 +10,14 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from polysep.model import Model, Sign, Vote, cells
 from polysep.model.kernels import Floats, Indices
 from polysep.model.surfaces import starts
+from polysep.model.wording import abridged
+
+SPARSE = 16  # if under one variable in this many is in use, it pays to read only their weights
 
 
 @dataclass(frozen=True)
@@ -23,19 +27,23 @@ class Polyhedra:
     planes: Floats  # (faces, variables + 1), offsets last
     starts: Indices
 
-    @classmethod
-    def of(cls, polyhedra: list[Floats]) -> "Polyhedra":
-        return cls(np.concatenate(polyhedra), starts([len(faces) for faces in polyhedra]))
-
     def __len__(self) -> int:
         return len(self.starts) - 1
+
+    def __getitem__(self, chosen: NDArray[np.bool_]) -> "Polyhedra":
+        sizes = np.diff(self.starts)
+        return Polyhedra(self.planes[chosen.repeat(sizes)], starts(sizes[chosen]))
 
     def faces(self, polyhedron: int) -> slice:
         return slice(*self.starts[polyhedron : polyhedron + 2].tolist())
 
     def values(self, points: Floats) -> Floats:
         """Each face at a point, or at several: (faces,) or (faces, points)."""
-        return (points @ self.planes[:, :-1].T + self.planes[:, -1]).T
+        used: Any = slice(-1)
+        if points.ndim == 1 and np.count_nonzero(points) * SPARSE < len(points):
+            used = np.flatnonzero(points)
+            points = points[used]
+        return (points @ self.planes[:, used].T + self.planes[:, -1]).T
 
     def least(self, per_face: Floats) -> Floats:
         """Each polyhedron's minimum of one number per face."""
@@ -57,11 +65,8 @@ class Contest:
     @classmethod
     def of(cls, model: Model, target: int) -> "Contest":
         """Over the encoded features, for the class at this position in `model.classes`."""
-        polyhedra = owned_polyhedra(model)
-        return cls(
-            Polyhedra.of([faces for owner, faces in polyhedra if owner == target]),
-            Polyhedra.of([faces for owner, faces in polyhedra if owner != target]),
-        )
+        polyhedra, owners = owned_polyhedra(model)
+        return cls(polyhedra[owners == target], polyhedra[owners != target])
 
     def along(self, origin: Floats, directions: Any) -> "Contest":
         return Contest(self.own.along(origin, directions), self.rivals.along(origin, directions))
@@ -73,20 +78,22 @@ def is_polyhedral(model: Model) -> bool:
     return not (votes or len(model.surfaces.products))
 
 
-def owned_polyhedra(model: Model) -> list[tuple[int, Floats]]:
-    """Each polyhedron's class and faces, in the order of the classes."""
+def owned_polyhedra(model: Model) -> tuple[Polyhedra, Indices]:
+    """The polyhedra in the order of the classes, and each one's class."""
     if not is_polyhedral(model):
         kind = "curved surfaces" if len(model.surfaces.products) else "a vote among pairs"
         raise ValueError(
             f"This needs flat faces and one score per class, and the model has {kind}: fit a "
             'MaxMinClassifier, or a LinearClassifier with multiclass="ovr".'
         )
-    surfaces, owners = model.surfaces, model.rule.owners(len(model.classes))
+    surfaces, sizes = model.surfaces, np.diff(model.surfaces.face_starts)
     planes = np.column_stack([surfaces.weights, surfaces.offsets])
-    found = [(c, planes[faces]) for s, c in enumerate(owners) for faces in surfaces.polyhedra(s)]
+    owners = np.repeat(model.rule.owners(len(model.classes)), np.diff(surfaces.polyhedron_starts))
     if isinstance(model.rule, Sign | Vote):  # the class without a surface scores zero
-        found.append((1 - owners[0], np.zeros_like(planes[:1])))
-    return sorted(found, key=lambda polyhedron: polyhedron[0])
+        other = 1 - owners[0]  # and comes first or last
+        planes = np.insert(planes, other * len(planes), 0, axis=0)
+        sizes, owners = np.insert([sizes, owners], other * len(sizes), [1, other], axis=1)
+    return Polyhedra(planes, starts(sizes)), owners
 
 
 def class_index(model: Model, label: Any) -> int:
@@ -95,5 +102,5 @@ def class_index(model: Model, label: Any) -> int:
     for index, known in enumerate(labels):
         if known == label or cells.as_text(label) in (str(known), cells.as_text(known)):
             return index
-    shown = ", ".join(map(repr, labels[:20])) + (", ..." if labels[20:] else "")
+    shown = ", ".join(abridged(map(repr, labels), 20))
     raise ValueError(f"The model has no class {label!r}: choose one of {shown}.")

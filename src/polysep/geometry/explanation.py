@@ -27,18 +27,29 @@ class Explanation:
 
     label: Any
     runner_up: Any
-    lead: float  # of the label's score over the runner-up's
+    lead: float
+    """Of the label's score over the runner-up's."""
     score: float
-    baseline: float  # the face's value with each number at its centre and no category set
-    contributions: dict[str, float]  # per column
-    values: dict[str, Any]  # the row's cells
-    face: int  # its position in `model.surfaces`
-    region: int  # the face's polyhedron within its surface, from 1 as `describe` numbers them
-    owner: Any  # the class that the region is listed under, which may be the runner-up
-    box: list[str]  # the region's conditions if the model is made of boxes, and otherwise none
-    columns: list[str]  # those that the face weighs
-    formula: str  # the face in the user's units, rounded
-    radius: float | None  # as `radius` gives it; None for a model that has none
+    baseline: float
+    """The face's value with each number at its centre and no category set."""
+    contributions: dict[str, float]
+    """Per column."""
+    values: dict[str, Any]
+    """The row's cells."""
+    face: int
+    """Its position in `model.surfaces`."""
+    region: int
+    """The face's polyhedron within its surface, from 1 as `describe` numbers them."""
+    owner: Any
+    """The class that the region is listed under, which may be the runner-up."""
+    box: list[str]
+    """The region's conditions if the model is made of boxes, and otherwise none."""
+    columns: list[str]
+    """Those that the face weighs."""
+    formula: str
+    """The face in the user's units, rounded."""
+    radius: float | None
+    """As `radius` gives it; None for a model that has none."""
 
     def ranked(self) -> list[tuple[str, float]]:
         """The contributions of the columns that the face weighs, the largest in size first."""
@@ -77,17 +88,18 @@ def explain(model: Model, row: Any) -> Explanation:
         box=conditions(model, formulas, polyhedra[region]) if formulas.are_boxes else [],
         columns=[encoding.names[index] for index in weighed],
         formula=formulas.expression(face, sign),
-        radius=radius(model, row) if is_polyhedral(model) else None,
+        radius=_radius(model, given) if is_polyhedral(model) else None,
     )
 
 
 def radius(model: Model, row: Any) -> float:
-    """A distance, as `counterfactual` measures it, within which the row's class cannot change.
+    """A distance, as `counterfactual` measures it, within which the row's class cannot change."""
+    return _radius(model, Row.of(row, model.encoding))
 
-    The row's best polyhedron stays above a rival for as long as all its faces stay above any one
-    face of that rival, and a lead lasts for at least its size over its steepest slope.
-    """
-    given = Row.of(row, model.encoding)
+
+def _radius(model: Model, given: Row) -> float:
+    """The row's best polyhedron stays above a rival for as long as all its faces stay above any one
+    face of that rival, and a lead lasts for at least its size over its steepest slope."""
     moves = Moves(given, Freedom({}, set(), set(), set(), set()))
     winner = int(model.raw_scores(given.raw[None]).argmax())
     contest = Contest.of(model, winner).along(given.encoded, moves.directions)

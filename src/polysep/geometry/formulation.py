@@ -14,10 +14,10 @@ from polysep.geometry.program import Program
 from polysep.model import Categorical, Encoding, Model, Numeric
 from polysep.model.kernels import LEVEL, NUMBER, Floats, Indices
 
-# In units of score. Solvers let a binary stray by 1e-6, which a big-M in the hundreds multiplies.
-MARGIN = 1e-3
+MARGIN = 1e-3  # in units of score
 LEAST_MARGIN = 1e-5  # a smaller one is lost in a solver's tolerance, and other classes get in
-LARGEST_BIG_M = 1e9  # by here a binary that passes for 1 switches nothing on
+STRAY = 1e-6  # solvers take a binary this far from whole, which a big-M multiplies
+NO_SWITCH = 0  # any variable will do, since its coefficient is zero
 
 Key = str | tuple[str, Any]  # a numeric column, or a column and one of its categories
 
@@ -27,15 +27,17 @@ class Constraints:
     """The arguments that `scipy.optimize.milp` takes under the same names.
 
     The first variables are the `inputs`: each numeric column in its own units, and a binary for
-    each (column, category). The variables after them are the formulation's own.
+    each (column, category). The variables after them are the formulation's own. `names` names all.
+    `margin` is the lead that is required: the one asked for, or the least that a solver resolves.
     """
 
     constraints: LinearConstraint
     bounds: Bounds
     integrality: Indices
     inputs: tuple[Key, ...]
-    names: tuple[str, ...]  # of all the variables
+    names: tuple[str, ...]
     encoding: Encoding
+    margin: float
 
     def vector(self, coefficients: Mapping[Any, float]) -> Floats:
         """An objective, or the row of a further constraint, from coefficients of the inputs."""
@@ -88,10 +90,19 @@ def constraints(
     inputs = _add_inputs(program, encoding, bounds or {}, limits.whole_names(encoding, whole))
     features = _add_features(program, encoding)
     used = [feature.kind in (NUMBER, LEVEL) for feature in encoding.features]
-    _add_contest(program, contest, np.flatnonzero(used), features, max(margin, LEAST_MARGIN))
+    sides = contest.own, contest.rivals
+    contest = Contest(
+        *(Polyhedra(p.planes[:, [*np.flatnonzero(used), -1]], p.starts) for p in sides)
+    )
+    box = np.array([program.variables[at][1:3] for at in features])
+    if (leak := _leak(contest, box)) > max(margin, MARGIN, model.temperature):
+        widest = inputs[int(np.ptp(box, axis=1).argmax())]
+        raise ValueError(f"The range of {widest!r} is too wide for a solver: give narrower bounds.")
+    margin = max(margin, LEAST_MARGIN + leak)
+    _add_contest(program, contest, features, box, margin)
     names = tuple(variable.name for variable in program.variables)
     matrices = program.constraint(), program.bounds(), program.integrality()
-    return Constraints(*matrices, tuple(inputs), names, encoding)
+    return Constraints(*matrices, tuple(inputs), names, encoding, margin)
 
 
 def _add_inputs(program: Program, encoding: Encoding, bounds: Limits, whole: set[str]) -> list[Key]:
@@ -131,13 +142,18 @@ def _add_features(program: Program, encoding: Encoding) -> list[int]:
     return found
 
 
+def _leak(contest: Contest, box: Floats) -> float:
+    """The most score that stray binaries can win. A side with no choice to make has none."""
+    own, rivals = contest.own, contest.rivals
+    big_m = max(_extremes(rivals, box)[1].max() - _extremes(own, box)[0].min(), 0.0)
+    return float(STRAY * big_m * ((len(own) > 1) + (len(rivals.planes) > len(rivals))))
+
+
 def _add_contest(
-    program: Program, contest: Contest, used: Indices, features: list[int], margin: float
+    program: Program, contest: Contest, features: list[int], box: Floats, margin: float
 ) -> None:
     """Each binary switches on a condition of the contest; each big-M is the least that frees it."""
-    sides = contest.own, contest.rivals
-    own, rivals = (Polyhedra(p.planes[:, [*used, -1]], p.starts) for p in sides)
-    box = np.array([program.variables[at][1:3] for at in features])
+    own, rivals = contest.own, contest.rivals
     (own_low, own_high), (rival_low, rival_high) = _extremes(own, box), _extremes(rivals, box)
     # A level that serves can always be found where the ranges of the two sides' scores overlap.
     floor, ceiling = sorted(
@@ -148,34 +164,31 @@ def _add_contest(
     )
     level = program.add("level", floor, ceiling)
 
-    def at_most(plane: Floats, sign: int, switch: int | None, big_m: float) -> None:
-        """sign (plane - level) <= 0 if the switch is on."""
-        terms = [*zip(features, sign * plane[:-1], strict=True), (level, -sign)]
-        slack = 0.0 if switch is None else max(big_m, 0.0)
-        if slack > LARGEST_BIG_M:
-            raise ValueError("The columns' ranges are too wide for a solver: give narrower bounds.")
-        program.require([*terms, (switch or 0, slack)], high=slack - sign * plane[-1])
+    def at_most(planes: Floats, sign: int, switches: Any, big_ms: Floats, gap: float) -> None:
+        """sign (plane - level) + gap <= 0, for each plane whose switch is on."""
+        slacks, each = big_ms.clip(0) * (switches != NO_SWITCH), np.arange(len(planes))
+        rows, columns = np.nonzero(planes[:, :-1])
+        program.require_each(
+            np.concatenate([rows, each, each]),
+            np.concatenate([np.take(features, columns), np.full(len(each), level), switches]),
+            np.concatenate([sign * planes[rows, columns], np.full(len(each), -sign), slacks]),
+            slacks - sign * planes[:, -1] - gap,
+        )
 
-    for polyhedron, switch in enumerate(_one_of(program, "inside", len(own))):
-        faces = own.faces(polyhedron)
-        for plane, low in zip(own.planes[faces], own_low[faces], strict=True):
-            at_most(np.append(plane[:-1], plane[-1] - margin), -1, switch, ceiling + margin - low)
-    for polyhedron in range(len(rivals)):
-        faces = rivals.faces(polyhedron)
-        switches = _one_of(program, f"outside{polyhedron}_", faces.stop - faces.start)
-        for plane, switch, high in zip(
-            rivals.planes[faces], switches, rival_high[faces], strict=True
-        ):
-            at_most(plane, 1, switch, high - floor)
+    insides = np.repeat(_one_of(program, "inside", len(own)), np.diff(own.starts))
+    at_most(own.planes, -1, insides, ceiling + margin - own_low, margin)
+    sizes = enumerate(np.diff(rivals.starts).tolist())
+    outsides = np.concatenate([_one_of(program, f"outside{rival}_", size) for rival, size in sizes])
+    at_most(rivals.planes, 1, outsides, rival_high - floor, 0.0)
 
 
-def _one_of(program: Program, name: str, count: int) -> list[int | None]:
+def _one_of(program: Program, name: str, count: int) -> list[int]:
     """Binaries of which exactly one is on. A choice of one needs none."""
     if count == 1:
-        return [None]
+        return [NO_SWITCH]
     switches = [program.add(f"{name}{index}", whole=True) for index in range(count)]
     program.require([(switch, 1) for switch in switches], 1, 1)
-    return [*switches]
+    return switches
 
 
 def _extremes(polyhedra: Polyhedra, box: Floats) -> tuple[Floats, Floats]:

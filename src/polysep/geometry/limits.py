@@ -1,11 +1,11 @@
 """The values that each column may take."""
 
+import math
 from collections.abc import Collection, Mapping
 from typing import Any
 
-import numpy as np
-
 from polysep.model import Categorical, Encoding, Numeric, cells
+from polysep.model.wording import abridged
 
 Names = str | Collection[str]
 # Per column, (low, high) with None for the default, or the categories that are allowed.
@@ -16,7 +16,7 @@ def known_names(encoding: Encoding, names: Names) -> set[str]:
     """One name or several, checked against the model's columns."""
     chosen = {names} if isinstance(names, str) else set(names)
     if unknown := chosen - set(encoding.names):
-        shown = ", ".join(map(repr, encoding.names[:10])) + (", ..." if encoding.names[10:] else "")
+        shown = ", ".join(abridged(map(repr, encoding.names), 10))
         raise ValueError(f"The model has no column {unknown.pop()!r}: its columns are {shown}.")
     return chosen
 
@@ -28,7 +28,7 @@ def whole_names(encoding: Encoding, whole: bool | Names) -> set[str]:
     return known_names(encoding, whole)
 
 
-def interval(column: Numeric, bounds: Limits, also: float = np.nan) -> tuple[float, float]:
+def interval(column: Numeric, bounds: Limits, also: float = math.nan) -> tuple[float, float]:
     """The user's bounds; where there is none, the training range, stretched to hold `also`."""
     convert = cells.as_seconds if column.date else cells.as_number
     try:
@@ -37,9 +37,9 @@ def interval(column: Numeric, bounds: Limits, also: float = np.nan) -> tuple[flo
         raise ValueError(f"The bounds of {column.name!r} must be a pair, (low, high).") from None
     if low > high:
         raise ValueError(f"The bounds of {column.name!r} are reversed: put the lower one first.")
-    return (
-        float(np.nanmin([column.low, also, high])) if np.isnan(low) else low,
-        float(np.nanmax([column.high, also, low])) if np.isnan(high) else high,
+    known = [end for end in (column.low, column.high, also, low, high) if not math.isnan(end)]
+    return float(min(known) if math.isnan(low) else low), float(
+        max(known) if math.isnan(high) else high
     )
 
 

@@ -47,7 +47,8 @@ def _rows(system: Constraints, names: list[str]) -> Iterator[str]:
     rows = system.constraints
     for index, (low, high) in enumerate(zip(rows.lb, rows.ub, strict=True)):
         span = slice(*rows.A.indptr[index : index + 2])
-        terms = zip((names[at] for at in rows.A.indices[span]), rows.A.data[span], strict=True)
+        variables, factors = rows.A.indices[span].tolist(), rows.A.data[span].tolist()
+        terms = zip(map(names.__getitem__, variables), factors, strict=True)
         yield f" c{index}: {_sum(terms)} {'=' if low == high else '<='} {high:.17g}"
 
 

@@ -25,11 +25,16 @@ FARTHEST = 1e12  # encoded units; from further out float64 cannot resolve the wi
 class Counterfactual:
     """A row that `predict` puts in the target class."""
 
-    row: Any  # in the form of the row given
+    row: Any
+    """In the form of the row given."""
     distance: float
-    changes: dict[str, tuple[Any, Any]]  # column: (old, new)
-    proven: bool  # the distance is within 0.1% of the least; false if time ran out first
-    lower_bound: float  # no row of the target class is nearer than this
+    """From the row given."""
+    changes: dict[str, tuple[Any, Any]]
+    """The old and the new cell of each column that changed."""
+    proven: bool
+    """Whether the distance is within 0.1% of the least; false if time ran out first."""
+    lower_bound: float
+    """No row of the target class is nearer than this."""
 
 
 def counterfactual(

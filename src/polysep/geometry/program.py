@@ -7,7 +7,7 @@ import numpy as np
 from scipy.optimize import Bounds, LinearConstraint
 from scipy.sparse import csr_array
 
-from polysep.model.kernels import Indices
+from polysep.model.kernels import Floats, Indices
 
 
 class Variable(NamedTuple):
@@ -20,7 +20,7 @@ class Variable(NamedTuple):
 class Program:
     def __init__(self) -> None:
         self.variables: list[Variable] = []
-        self._entries: list[tuple[int, int, float]] = []
+        self._entries = [np.empty((3, 0))]  # lines of rows, variables and coefficients
         self._sides: list[tuple[float, float]] = []
 
     def add(self, name: str, low: float = 0.0, high: float = 1.0, whole: bool = False) -> int:
@@ -34,11 +34,20 @@ class Program:
         self, terms: Iterable[tuple[int, float]], low: float = -np.inf, high: float = np.inf
     ) -> None:
         """Keep a sum of (variable, coefficient) terms between two numbers."""
-        self._entries += [(len(self._sides), at, factor) for at, factor in terms if factor]
+        entries = [(len(self._sides), at, factor) for at, factor in terms]
+        self._entries.append(np.reshape(entries, (-1, 3)).T)
         self._sides.append((low, high))
 
+    def require_each(
+        self, rows: Indices, variables: Indices, factors: Floats, high: Floats
+    ) -> None:
+        """Keep many sums, numbered from 0 by `rows`, each under its entry of `high`."""
+        self._entries.append(np.array([len(self._sides) + rows, variables, factors]))
+        self._sides += [(-np.inf, side) for side in high.tolist()]
+
     def constraint(self) -> LinearConstraint:
-        rows, columns, factors = np.reshape(self._entries, (-1, 3)).T
+        entries = np.concatenate(self._entries, axis=1)
+        rows, columns, factors = entries[:, entries[2] != 0]
         shape = len(self._sides), len(self.variables)
         matrix = csr_array((factors, (rows.astype(np.int32), columns.astype(np.int32))), shape)
         return LinearConstraint(matrix, *np.reshape(self._sides, (-1, 2)).T)

@@ -1,14 +1,16 @@
 """The exact regions of a model on a square, as convex pieces and the edges between classes."""
 
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
 from polysep.geometry.contest import Polyhedra, owned_polyhedra
-from polysep.model import Model
+from polysep.model import Encoding, Model, Numeric
 from polysep.model.kernels import Floats, Indices
 
 SQUARE = np.array([[0.0, 0.0], [1.0, 0.0], [1.0, 1.0], [0.0, 1.0]])
+AXES = Encoding(tuple(Numeric(name, 0.0, 1.0, 0.0, 1.0, 1.0) for name in "uv"))
 TOUCHING = 1e-10  # a share of the largest coefficient, or of the square's side
 TIE_BREAK = 4  # tolerances by which each class is lowered under the one before
 NUDGE = 1e-7  # how far to either side of an edge its two classes are read
@@ -19,11 +21,26 @@ class Section(NamedTuple):
     edges: Floats  # (edges, 2 ends, 2)
 
 
-def section(model: Model, origin: Floats, directions: Floats) -> Section:
-    """Cut up the encoded rows origin + (u, v) @ directions, for u and v from 0 to 1."""
-    owned = owned_polyhedra(model)
-    owners = np.array([owner for owner, _ in owned])
-    polyhedra = Polyhedra.of([faces for _, faces in owned]).along(origin, directions)
+def restricted(model: Model, origin: Floats, directions: Floats) -> Model:
+    """The model of u and v that scores as this one does at origin + (u, v) @ directions."""
+    surfaces, (left, right) = model.surfaces, model.surfaces.products.T
+    lines = np.vstack([origin, directions])
+    # What each term has of 1, u and v, and then of each product of two of those.
+    products = lines[:, None, left] * lines[None, :, right]
+    parts = [np.concatenate([lines[0], products[0, 0]])]
+    parts += [np.concatenate([lines[k], products[0, k] + products[k, 0]]) for k in (1, 2)]
+    pairs = np.array([[0, 0], [0, 1], [1, 1]])[: 3 * bool(len(left))]
+    for i, j in pairs + 1:
+        parts.append(np.concatenate([0 * origin, products[i, j] + products[j, i] * (i != j)]))
+    planes = surfaces.weights @ np.transpose(parts)
+    offsets = surfaces.offsets + planes[:, 0]
+    surfaces = replace(surfaces, weights=planes[:, 1:], offsets=offsets, products=pairs)
+    return replace(model, encoding=AXES, surfaces=surfaces)
+
+
+def section(model: Model) -> Section:
+    """Cut up the unit square, for a restricted model."""
+    polyhedra, owners = owned_polyhedra(model)
     tolerance = TOUCHING * np.abs(polyhedra.planes).max()
     # Boxes that share a face can tie over an area, which is the first class's.
     polyhedra.planes[:, -1] -= TIE_BREAK * tolerance * np.repeat(owners, np.diff(polyhedra.starts))

@@ -7,9 +7,10 @@ from typing import NamedTuple
 import numpy as np
 
 from polysep.model.encoding import Categorical, Ignored, Numeric
-from polysep.model.formulas import DIGITS, Formulas, printable, wrapped
+from polysep.model.formulas import DIGITS, Formulas
 from polysep.model.surfaces import Highest, Sign, Vote
 from polysep.model.value import Model
+from polysep.model.wording import abridged, counted, printable, wrapped
 
 # Past these a model is abridged, so that it fits a few screens.
 MAX_FACES, MAX_TERMS, MAX_NAMES = 40, 12, 12
@@ -84,18 +85,13 @@ def _description(model: Model, full: bool, digits: int | None) -> Description:
         summary.append(f"Numbers are rounded to {digits} significant digits or more.")
     if hidden := n_regions - len(shown):
         which = "those that cover the fewest rows" if model.coverage else "the last"
-        summary.append(f"Left out: {_count(hidden, 'region')}, {which}.")
-        summary[1:1] = _first([f"  {section.heading}" for section in sections], MAX_FACES)
+        summary.append(f"Left out: {counted(hidden, 'region')}, {which}.")
+        summary[1:1] = abridged([f"  {section.heading}" for section in sections], MAX_FACES)
     if not full and (hidden or np.count_nonzero(surfaces.weights, axis=1).max() > MAX_TERMS):
         summary.append(
             "This is abridged: `show --full` or geometry.describe(model, full=True) gives all."
         )
     return Description(summary, [section for section in sections if section.regions])
-
-
-def _first(entries: list[str], limit: int | None) -> list[str]:
-    shown = entries[:limit]
-    return shown + [f"and {len(entries) - len(shown):,} more"] * (len(shown) < len(entries))
 
 
 def _busiest(model: Model) -> set[int]:
@@ -116,7 +112,7 @@ def _surfaces(model: Model) -> Iterator[tuple[str, int, int]]:
     for surface, title in enumerate(titles):
         first, last = model.surfaces.polyhedron_starts[surface : surface + 2].tolist()
         faces = int(model.surfaces.face_starts[last] - model.surfaces.face_starts[first])
-        size = f"{_count(last - first, 'region')}, {_count(faces, 'face')}"
+        size = f"{counted(last - first, 'region')}, {counted(faces, 'face')}"
         yield f"{title}: {size}{_coverage(model, slice(first, last), '; ')}", first, last
 
 
@@ -139,13 +135,13 @@ def _coverage(model: Model, polyhedra: slice, lead: str) -> str:
     if model.coverage is None:
         return ""
     covered, right = sum(model.coverage.covered[polyhedra]), sum(model.coverage.right[polyhedra])
-    return f"{lead}covers {_count(covered, 'row')}, {right:,} rightly"
+    return f"{lead}covers {counted(covered, 'row')}, {right:,} rightly"
 
 
 def _size(model: Model) -> str:
     kind = "quadric" if len(model.surfaces.products) else "plane"
-    columns = _count(len(model.encoding.columns), "column")
-    return f"{len(model.classes):,} classes, {columns}, {_count(model.n_planes, kind)}."
+    columns = counted(len(model.encoding.columns), "column")
+    return f"{len(model.classes):,} classes, {columns}, {counted(model.n_planes, kind)}."
 
 
 def _rule(model: Model, formulas: Formulas) -> str:
@@ -184,10 +180,6 @@ def _notation(model: Model, full: bool) -> Iterator[str]:
     }
     for heading, entries in notes.items():
         if entries:
-            yield f"{heading}: {', '.join(_first(entries, None if full else MAX_NAMES))}."
+            yield f"{heading}: {', '.join(abridged(entries, None if full else MAX_NAMES))}."
     if model.coverage:
-        yield f"Counts are of {_count(model.coverage.rows, 'training row')}; none counts twice."
-
-
-def _count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'s' * (number != 1)}"
+        yield f"Counts are of {counted(model.coverage.rows, 'training row')}; none counts twice."

@@ -1,50 +1,22 @@
 """Faces written out in the user's own column names and units."""
 
 import math
-import re
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 
-from polysep.model.cells import is_gap
 from polysep.model.encoding import Categorical, Encoding, Numeric
 from polysep.model.kernels import GAP, NUMBER, Floats
 from polysep.model.surfaces import Surfaces
+from polysep.model.wording import counted, moment
+from polysep.model.wording import printable as printable
+from polysep.model.wording import rounded as rounded
+from polysep.model.wording import wrapped as wrapped
 
-DIGITS, LINE_WIDTH = 4, 96
+DIGITS = 4
 _FLIPPED = {">": "<", ">=": "<="}
-DAY, FARTHEST_MOMENT = 86_400, 1e15  # seconds; NumPy's calendar reaches further than that
 ROUND_OFF = 1e-15  # relative, in a threshold
-FINE = 100  # a date's unit is at least this many times smaller than its column's spread
-
-
-def printable(value: object) -> str:
-    """A user's text as it is, unless it holds something that would disturb a terminal."""
-    text = str(value)
-    return text if text and text.isprintable() else repr(text)
-
-
-def wrapped(formula: str, lead: str = "") -> str:
-    """A formula after `lead`, broken between terms, with further lines indented."""
-    first, *terms = re.split(r" (?=[+-] (?:\(|[\d.e+-]+[* ]))", formula)
-    lines = [lead + first]
-    for term in terms:
-        if len(lines[-1]) + len(term) < LINE_WIDTH:
-            lines[-1] += f" {term}"
-        else:
-            lines.append(" " * (len(lead) + 4) + term)
-    return "\n".join(lines)
-
-
-def moment(seconds: float, spread: float) -> tuple[str, float] | None:
-    """Unix seconds as a UTC day or second, and its value; None if both are too coarse."""
-    if spread < FINE or abs(seconds) > FARTHEST_MOMENT:
-        return None
-    if spread >= FINE * DAY:
-        return str(np.datetime64(days := round(seconds / DAY), "D")), days * DAY
-    return str(np.datetime64(round(seconds), "s")), round(seconds)
 
 
 def _name(text: str) -> str:
@@ -121,24 +93,22 @@ class Formulas:
 
     def _expanded(self, face: int, sign: int) -> tuple[dict[int, float], float, float]:
         """The face's nonzero terms and its constant, and how far that exceeds the face's range."""
-        weights = sign * self.surfaces.weights[face]
-        factors = weights / self._scales
-        constant = sign * self.surfaces.offsets[face] - factors @ self._centres
-        order = np.flatnonzero(weights)
-        if self.max_terms is not None and len(order) > self.max_terms:
-            order = order[np.argsort(-np.abs(factors * self._spreads)[order], kind="stable")]
-        reach = abs(constant) / (np.abs(factors) @ self._spreads or np.inf)
-        return dict(zip(order.tolist(), factors[order], strict=True)), constant, reach
+        terms = self.surfaces.weights[face].nonzero()[0]
+        factors = sign * self.surfaces.weights[face][terms] / self._scales[terms]
+        constant = float(sign * self.surfaces.offsets[face] - factors @ self._centres[terms])
+        sizes = np.abs(factors) * self._spreads[terms]
+        if self.max_terms is not None and len(terms) > self.max_terms:
+            order = np.argsort(-sizes, kind="stable")
+            terms, factors = terms[order], factors[order]
+        reach = abs(constant) / (sum(sizes.tolist()) or math.inf)
+        return dict(zip(terms.tolist(), factors.tolist(), strict=True)), constant, reach
 
     def _sum(self, terms: dict[int, float]) -> str:
         shown = list(terms.items())[: self.max_terms]
-        parts = [
-            f"{self._signed(factor, abs(self._centres[term]) / self._spreads[term])}"
-            f"*{self._terms[term]}"
-            for term, factor in shown
-        ]
+        reaches, names = self._reaches, self._terms
+        parts = [f"{self._signed(factor, reaches[term])}*{names[term]}" for term, factor in shown]
         if hidden := len(terms) - len(shown):
-            parts.append(f"+ ({hidden:,} smaller term{'s' * (hidden > 1)})")
+            parts.append(f"+ ({counted(hidden, 'smaller term')})")
         text = " ".join(parts)
         return text[2:] if text.startswith("+") else text.replace("- ", "-", 1)
 
@@ -149,7 +119,7 @@ class Formulas:
         """A column `reach` spreads from zero loses that many leading digits, so it gets more."""
         if self.digits is None:
             return repr(float(value) + 0.0)
-        digits = min(17, self.digits + int(np.log10(max(reach, 1.0))))
+        digits = int(min(17, self.digits + (math.log10(reach) if reach > 1 else 0)))
         return f"{float(f'{value + 0.0:.{digits}g}'):.{max(digits, 6)}g}"
 
     @cached_property
@@ -175,6 +145,10 @@ class Formulas:
         return np.pad(centres, (0, len(self.surfaces.products)))
 
     @cached_property
+    def _reaches(self) -> list[float]:
+        return (np.abs(self._centres) / self._spreads).tolist()
+
+    @cached_property
     def _scales(self) -> Floats:
         return self.surfaces.terms(self.encoding.recipe[:, 3])
 
@@ -189,10 +163,3 @@ def spreads(encoding: Encoding) -> Floats:
     return np.array(
         [c.spread if isinstance(c, Numeric) and k == NUMBER else 1.0 for c, k in columns]
     )
-
-
-def rounded(cell: Any, digits: int = 6) -> str:
-    """A cell for display."""
-    if is_gap(cell):
-        return "(missing)"
-    return f"{cell:.{digits}g}" if isinstance(cell, float) else printable(cell)

@@ -7,7 +7,7 @@ from matplotlib.ticker import NullLocator, PercentFormatter, StrMethodFormatter
 
 from polysep import geometry
 from polysep.model import Model
-from polysep.model.formulas import rounded
+from polysep.model.wording import rounded
 from polysep.plot.style import BLUE, INK, ORANGE, axes, literal
 
 MAX_BARS = 12

@@ -12,17 +12,18 @@ from matplotlib.path import Path
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 
 from polysep.geometry.contest import class_index, is_polyhedral
-from polysep.geometry.section import section
+from polysep.geometry.section import restricted, section
 from polysep.model import Model, Numeric
-from polysep.model.formulas import moment
 from polysep.model.kernels import Floats, Indices
 from polysep.model.table import as_table
+from polysep.model.wording import moment
 from polysep.plot.style import INK, axes, colours, literal
 from polysep.plot.window import Window
 
 MAX_POINTS = 5000  # more would only hide the regions
 GRID = 600  # points a side, where edges are traced: about one per pixel
-TINT, EDGE_WIDTH, LEGEND_ROWS, DATE_TICKS = 0.18, 1.2, 16, 4
+GRID_WORK, COARSEST_GRID = 1e9, 150  # points times planes, about a second; past that, fewer points
+TINT, EDGE_WIDTH, LEGEND_ROWS, LEGEND_COLUMNS, DATE_TICKS = 0.18, 1.2, 16, 2, 4
 
 
 def regions(
@@ -44,7 +45,9 @@ def regions(
     window = Window.of(model, raw, columns, at)
     ax, palette = axes(ax), colours(len(model.classes))
     draw = _draw_exactly if is_polyhedral(model) else _draw_traced
-    present = draw(model, window, palette, ax) | set(classes.tolist())
+    origin, *corners = model.encoding.encode(window.rows(np.array([[0, 0], [1, 0], [0, 1]])))
+    plane = restricted(model, origin, np.array(corners) - origin)
+    drawn = draw(plane, window, palette, ax)
     if len(raw):
         fills, size = np.take([*palette, "grey"], classes), np.clip(8000 / len(raw), 4, 18)
         across, up = raw[:, list(window.columns)].T
@@ -54,17 +57,25 @@ def regions(
     ends = np.transpose([window.low, window.high])
     ax.set(xlim=ends[0], ylim=ends[1])
     ax.set_title(window.caption, fontsize="medium")
-    shown = sorted(present - {-1})
+    others = sorted(set(classes.tolist()) - drawn - {-1})
+    _legend(model, [*sorted(drawn), *others], palette, "predicted" if y is None else "", ax)
+    return ax
+
+
+def _legend(model: Model, present: list[int], palette: list[str], title: str, ax: Axes) -> None:
+    """Of the first classes only, if all would leave the map no room."""
+    shown = sorted(present[: LEGEND_ROWS * LEGEND_COLUMNS])
+    if len(shown) < len(present):
+        title = f"{title} ({len(shown)} of {len(present)})".strip()
     ax.legend(
         [Patch(color=palette[index]) for index in shown],
         [literal(model.classes[index]) for index in shown],
-        title="predicted" if y is None else None,
+        title=title or None,
         loc="upper left",
         bbox_to_anchor=(1, 1),
         frameon=False,
         ncols=-(-len(shown) // LEGEND_ROWS),
     )
-    return ax
 
 
 def _label(axis: Axis, column: Numeric) -> None:
@@ -88,9 +99,9 @@ def _points(model: Model, X: Any, y: Any) -> tuple[Floats, Indices]:
         raise ValueError(f"There are {table.shape[0]} rows but {len(y)} labels.")
     picked = np.linspace(0, table.shape[0] - 1, min(table.shape[0], MAX_POINTS)).astype(np.intp)
     raw = model.encoding.raw(table.take(picked))
-    predicted = model.raw_scores(raw).argmax(axis=1)  # which also refuses values out of range
     if y is None:
-        return raw, predicted
+        return raw, model.raw_scores(raw).argmax(axis=1)
+    model.encoding.encode(raw)  # which refuses values out of range
     labels = np.ravel(y)[picked].tolist()
     known = {label: _position(model, label) for label in set(labels)}
     return raw, np.array([known[label] for label in labels], np.intp)
@@ -104,8 +115,7 @@ def _position(model: Model, label: Any) -> int:
 
 
 def _draw_exactly(model: Model, window: Window, palette: list[str], ax: Axes) -> set[int]:
-    origin, *corners = model.encoding.encode(window.rows(np.array([[0, 0], [1, 0], [0, 1]])))
-    pieces, edges = section(model, origin, np.array(corners) - origin)
+    pieces, edges = section(model)
     present = {owner for owner, _ in pieces}
     for index in sorted(present):
         rings = (window.points(ring[[*range(len(ring)), 0]]) for c, ring in pieces if c == index)
@@ -120,16 +130,20 @@ def _draw_exactly(model: Model, window: Window, palette: list[str], ax: Axes) ->
 
 
 def _draw_traced(model: Model, window: Window, palette: list[str], ax: Axes) -> set[int]:
-    steps = np.linspace(0, 1, GRID)
+    size = int(np.clip(np.sqrt(GRID_WORK / model.n_planes), COARSEST_GRID, GRID))
+    steps = np.linspace(0, 1, size)
     square = np.stack(np.meshgrid(steps, steps), axis=-1)
-    winner, lead = np.empty((GRID, GRID), np.intp), np.empty((GRID, GRID))
+    winner, lead = np.empty((size, size), np.intp), np.empty((size, size))
     for line, points in enumerate(square):
-        scores = model.raw_scores(window.rows(points))
+        scores = model.raw_scores(points)
         winner[line], lead[line] = scores.argmax(axis=1), np.diff(np.sort(scores)[:, -2:])[:, 0]
     grid, present = np.moveaxis(window.points(square), -1, 0), set(np.unique(winner).tolist())
     for index in sorted(present):
-        height = np.where(winner == index, lead, -lead)
-        ax.contourf(*grid, height, [0, np.inf], colors=[palette[index]], alpha=TINT)
+        own = winner == index
+        rows, columns = (np.flatnonzero(own.any(axis=axis)) for axis in (1, 0))
+        near = tuple(slice(max(ends[0] - 1, 0), ends[-1] + 2) for ends in (rows, columns))
+        place = grid[0][near], grid[1][near], np.where(own[near], lead[near], -lead[near])
+        ax.contourf(*place, [0, np.inf], colors=[palette[index]], alpha=TINT)
         if len(present) > 1:
-            ax.contour(*grid, height, [0], colors=INK, linewidths=EDGE_WIDTH, zorder=3)
+            ax.contour(*place, [0], colors=INK, linewidths=EDGE_WIDTH, zorder=3)
     return present

@@ -4,7 +4,7 @@ from matplotlib import colormaps
 from matplotlib.axes import Axes
 from matplotlib.colors import to_hex
 
-from polysep.model.formulas import printable
+from polysep.model.wording import printable
 
 INK, BLUE, ORANGE = "#222222", "#0072b2", "#d55e00"
 # Okabe and Ito's colours, which stay apart for colour-blind readers.

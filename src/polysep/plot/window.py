@@ -11,6 +11,7 @@ from polysep.geometry.row import Row
 from polysep.model import Categorical, Column, Ignored, Model, Numeric
 from polysep.model.formulas import spreads
 from polysep.model.kernels import NUMBER, Floats
+from polysep.model.wording import counted
 
 PADDING = 0.04  # of each side's length
 
@@ -38,7 +39,7 @@ class Window:
         caption = ""
         if others := sum(not isinstance(c, Ignored) for c in encoding.columns) - 2:
             where = "at typical values" if at is None else "as in the given row"
-            caption = f"A slice: {others:,} other column{'s' * (others > 1)} held {where}"
+            caption = f"A slice: {counted(others, 'other column')} held {where}"
             caption += "\n(points are projected onto it)" * bool(len(raw))
         return cls(chosen, low - padding, high + padding, held, caption)
 
