@@ -16,6 +16,7 @@ from polysep.model.kernels import LEVEL, NUMBER, Floats, Indices
 
 MARGIN = 1e-3  # in units of score
 LEAST_MARGIN = 1e-5  # a smaller one is lost in a solver's tolerance, and other classes get in
+WIDEST_MARGIN = 1.0  # is imposed unasked: few rows lead by much more
 STRAY = 1e-6  # solvers take a binary this far from whole, which a big-M multiplies
 NO_SWITCH = 0  # any variable will do, since its coefficient is zero
 
@@ -95,7 +96,7 @@ def constraints(
         *(Polyhedra(p.planes[:, [*np.flatnonzero(used), -1]], p.starts) for p in sides)
     )
     box = np.array([program.variables[at][1:3] for at in features])
-    if (leak := _leak(contest, box)) > max(margin, MARGIN, model.temperature):
+    if (leak := _leak(contest, box)) > max(margin, WIDEST_MARGIN):
         widest = inputs[int(np.ptp(box, axis=1).argmax())]
         raise ValueError(f"The range of {widest!r} is too wide for a solver: give narrower bounds.")
     margin = max(margin, LEAST_MARGIN + leak)

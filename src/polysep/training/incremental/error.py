@@ -122,7 +122,7 @@ class ErrorFunction:
         gradient, order = self.ridge * self.planes, self.order[: self.n_valued * TILE]
         gradient[:, -1] = 0
         kernels.sum_gradients(self.points, order, *self.notes, gradient)
-        return gradient.ravel()
+        return np.asarray(gradient, np.float64).ravel()
 
     def _value_on(self, count: int, step: float) -> float:
         """The error of the first `count` tiles."""
