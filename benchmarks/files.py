@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
+from benchmarks.markdown import heading, row
 from polysep import MaxMinClassifier
 from polysep.cli.arguments import ColumnOptions, FileOptions
 from polysep.cli.lesson import read_lesson
@@ -25,8 +26,7 @@ SMALL = 2_000
 
 def run(rows: int = 200_000) -> None:
     """Time 2,000 rows, ROWS and ten times ROWS of 15 numbers, a category and a label."""
-    print("| Format | Rows | Read for `fit`, s | `predict`, s | `predict`, peak MB |")
-    print("|---|--:|--:|--:|--:|")
+    heading("Format", "Rows", "Read for `fit`, s", "`predict`, s", "`predict`, peak MB")
     with tempfile.TemporaryDirectory() as name:
         model, data, out = (Path(name, part) for part in ("model.json", "data", "out.csv"))
         sample = _table(SMALL)
@@ -36,7 +36,7 @@ def run(rows: int = 200_000) -> None:
             getattr(_table(size), f"write_{format_.lower()}")(data)
             reading = _timed(read_lesson, str(data), ColumnOptions(), FileOptions())[0]
             seconds, peak = _timed(_command, "predict", model, data, "-o", out)
-            print(f"| {format_} | {size:,} | {reading:.2f} | {seconds:.2f} | {peak:.0f} |")
+            row(format_, f"{size:,}", reading, seconds, round(peak))
     print(f"\n`polysep --help` takes {_timed(_command, '--help')[0]:.2f} s.")
 
 

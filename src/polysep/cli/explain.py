@@ -90,7 +90,7 @@ def _bounds(model: "Model", texts: list[str]) -> dict[str, list[str | None]]:
 
 
 def _why(why: "Explanation", row: int, full: bool) -> Iterator[str]:
-    from polysep.model.formulas import printable, rounded, wrapped
+    from polysep.model.wording import printable, rounded, wrapped
 
     yield f"Row        {row} (counting from 0); numbers are rounded"
     yield f"Class      {printable(why.label)}"
@@ -114,7 +114,7 @@ def _why(why: "Explanation", row: int, full: bool) -> Iterator[str]:
 
 
 def _changes(found: "Counterfactual | None", target: str) -> Iterator[str]:
-    from polysep.model.formulas import printable, rounded
+    from polysep.model.wording import printable, rounded
 
     if found is None:
         yield f"No row within the limits gets class {printable(target)}."

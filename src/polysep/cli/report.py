@@ -12,6 +12,7 @@ from polysep.cli.manner import Manner, label_texts
 from polysep.estimators.inputs import class_factors
 from polysep.model import Categorical, Ignored, Model
 from polysep.model.lazy import is_dask
+from polysep.model.wording import counted
 from polysep.tables.messages import listed, shown
 
 _NAMED = 5  # columns or classes that the report names before it counts the rest
@@ -22,7 +23,7 @@ def fit_report(
 ) -> dict[str, str]:
     """The text under each heading; empty where there is nothing to say."""
     roles, manner = lesson.roles, lesson.manner
-    files = f" from {n_files:,} file{'s' * (n_files > 1)}" if n_files else ""
+    files = f" from {counted(n_files, 'file')}" if n_files else ""
     chosen = options.target or manner.format == "libsvm"
     error = next((stage.validation_error for stage in model.path if stage.chosen), None)
     surface = "quadric" if len(model.surfaces.products) else "plane"
@@ -36,7 +37,7 @@ def fit_report(
         "Groups": shown(roles.group) if roles.group else "",
         "Columns": _used(model),
         "Left out": _left_out(model, roles.ignored),
-        "Size": f"{model.n_planes:,} {surface}{'s' * (model.n_planes > 1)}",
+        "Size": counted(model.n_planes, surface),
         "Accuracy": "not validated"
         if error is None
         else f"{1 - error:.1%} validated" + f", weighted by {weighted}" * bool(weighted),

@@ -10,9 +10,6 @@ from polysep.model.encoding import Categorical, Encoding, Numeric
 from polysep.model.kernels import GAP, NUMBER, Floats
 from polysep.model.surfaces import Surfaces
 from polysep.model.wording import counted, moment
-from polysep.model.wording import printable as printable
-from polysep.model.wording import rounded as rounded
-from polysep.model.wording import wrapped as wrapped
 
 DIGITS = 4
 _FLIPPED = {">": "<", ">=": "<="}

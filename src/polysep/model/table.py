@@ -12,6 +12,7 @@ import numpy as np
 
 from polysep.model.cells import Kind, unusable
 from polysep.model.kernels import Floats, Indices
+from polysep.model.wording import abridged
 
 BLOCK_CELLS = 2**21  # 16 MB of float64: the most that is ever made dense or copied at once
 KINDS: dict[str, Kind] = {**dict.fromkeys("biuf", "number"), "M": "date"}  # by NumPy's letters
@@ -100,7 +101,7 @@ class Table(ABC):
     def positions(self, names: Sequence[str]) -> list[int]:
         position = {name: index for index, name in enumerate(self.names)}
         if missing := [name for name in names if name not in position]:
-            shown = ", ".join(map(repr, missing[:5])) + (", ..." if missing[5:] else "")
+            shown = ", ".join(abridged(map(repr, missing), 5))
             raise ValueError(f"The model needs columns that the table lacks: {shown}.")
         repeated = {name for index, name in enumerate(self.names) if position[name] != index}
         if doubtful := repeated.intersection(names):
