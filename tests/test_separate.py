@@ -148,8 +148,10 @@ def test_bad_input_is_named(A, B, message):
         separate(A, B)
 
 
-def test_a_wide_table_takes_one_plane_if_one_will_do():
-    A, B = np.random.default_rng(0).normal(size=(2, 150, 200))
+@pytest.mark.parametrize("wild", [1, 1e6, 1e90])
+def test_a_wide_table_takes_one_plane_if_one_will_do(wild):
+    A, B = np.random.default_rng(0).normal(size=(2, 60, 200))
+    A[0, 0] = wild
     assert checked(A, B).n_planes == 1
 
 

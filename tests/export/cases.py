@@ -52,7 +52,7 @@ def mixed_frame(rng, n_rows=120):
             "age": rng.normal(40, 12, n_rows),
             "id": [f"row {index}" for index in range(n_rows)],
             "answer": rng.choice(["no", "Yes", "yes", " yes", "", "YES", "maybe"], n_rows),
-            "when": pd.to_datetime(1.7e12 + rng.integers(-(10**6), 10**6, n_rows), unit="ms"),
+            "when": pd.to_datetime(17 * 10**11 + rng.integers(-(10**6), 10**6, n_rows), unit="ms"),
             "colour": rng.choice(["blue", "red", "red ", "green"], n_rows),
             "count": rng.integers(0, 9, n_rows),
         }

@@ -39,7 +39,7 @@ def cells(series):
 
 def numbers(series):
     if series.dtype.kind == "M":
-        series = (series - pd.Timestamp(0)).dt.total_seconds()
+        series = (series - pd.Timestamp(0)).dt.as_unit("us").dt.total_seconds()
     return series.to_numpy(float)
 
 
@@ -112,7 +112,7 @@ class Database:
         ]
         self.execute(f"DROP TABLE IF EXISTS {quoted(table)}")
         self.execute(f"CREATE TABLE {quoted(table)} ({', '.join(columns)})")
-        dates = {n: s.astype(str) for n, s in frame.items() if s.dtype.kind == "M"}
+        dates = {n: s.astype(str).where(s.notna()) for n, s in frame.items() if s.dtype.kind == "M"}
         rows = zip(*(cells(dates.get(n, s)) for n, s in frame.items()), strict=True)
         if self.dialect == "sqlite":
             marks = ", ".join("?" * frame.shape[1])

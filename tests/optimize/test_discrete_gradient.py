@@ -3,9 +3,9 @@ import pytest
 from scipy.optimize import linprog, minimize, nnls
 
 from benchmarks.problems import convex_problems, nonconvex_problems
-from polysep.optimize import Status, discrete_gradient, match_secant
+from polysep.optimize import Status, discrete_gradient
 from polysep.optimize.bundle import Bundle
-from polysep.optimize.lines import difference_quotients
+from polysep.optimize.lines import difference_quotients, match_secant
 from polysep.optimize.objective import Objective
 
 PROBLEMS = {problem.name: problem for problem in convex_problems((10,)) + nonconvex_problems((10,))}

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 from scipy.optimize import Bounds, LinearConstraint
+from scipy.sparse import eye_array
 
 from polysep.geometry import limits
 from polysep.geometry.contest import Contest, Polyhedra, class_index
@@ -90,11 +91,8 @@ def constraints(
     program, encoding = Program(), model.encoding
     inputs = _add_inputs(program, encoding, bounds or {}, limits.whole_names(encoding, whole))
     features = _add_features(program, encoding)
-    used = [feature.kind in (NUMBER, LEVEL) for feature in encoding.features]
-    sides = contest.own, contest.rivals
-    contest = Contest(
-        *(Polyhedra(p.planes[:, [*np.flatnonzero(used), -1]], p.starts) for p in sides)
-    )
+    used = np.flatnonzero(np.isin(encoding.recipe[:, 1], (NUMBER, LEVEL)))  # rows have no gaps
+    contest = contest.along(np.zeros(encoding.width), eye_array(encoding.width, format="csr")[used])
     box = np.array([program.variables[at][1:3] for at in features])
     if (leak := _leak(contest, box)) > max(margin, WIDEST_MARGIN):
         widest = inputs[int(np.ptp(box, axis=1).argmax())]

@@ -25,16 +25,14 @@ def restricted(model: Model, origin: Floats, directions: Floats) -> Model:
     """The model of u and v that scores as this one does at origin + (u, v) @ directions."""
     surfaces, (left, right) = model.surfaces, model.surfaces.products.T
     lines = np.vstack([origin, directions])
-    # What each term has of 1, u and v, and then of each product of two of those.
-    products = lines[:, None, left] * lines[None, :, right]
-    parts = [np.concatenate([lines[0], products[0, 0]])]
-    parts += [np.concatenate([lines[k], products[0, k] + products[k, 0]]) for k in (1, 2)]
-    pairs = np.array([[0, 0], [0, 1], [1, 1]])[: 3 * bool(len(left))]
-    for i, j in pairs + 1:
-        parts.append(np.concatenate([0 * origin, products[i, j] + products[j, i] * (i != j)]))
-    planes = surfaces.weights @ np.transpose(parts)
-    offsets = surfaces.offsets + planes[:, 0]
-    surfaces = replace(surfaces, weights=planes[:, 1:], offsets=offsets, products=pairs)
+    linear, curved = np.hsplit(surfaces.weights, [surfaces.width])
+    # Each face is a quadratic form in (1, u, v): (3, 3, faces).
+    form = (lines[:, None, left] * lines[None, :, right]) @ curved.T
+    form[0] += lines @ linear.T
+    i, j = (index[: 6 if len(left) else 3] for index in np.triu_indices(3))
+    parts = form[i, j].T + form[j, i].T * (i != j)
+    pairs, offsets = np.column_stack([i, j])[3:] - 1, surfaces.offsets + parts[:, 0]
+    surfaces = replace(surfaces, weights=parts[:, 1:], offsets=offsets, products=pairs)
     return replace(model, encoding=AXES, surfaces=surfaces)
 
 

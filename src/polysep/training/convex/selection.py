@@ -75,17 +75,11 @@ def choose(
     settled = alpha is not None and len(candidates) == 1
     if tiny or (settled and (not alpha or len(rows) >= ROWS_PER_TERM * len(terms))):
         return best
-    work = step_work(candidates[-1], duels, np.bincount(rows.labels))
-    n_folds = 2 * FOLDS if len(rows) <= SMALL_ROWS and work <= SMALL_WORK else FOLDS
-    held = [fold for fold in rows.held_out(n_folds, rng) if fold.any()]
-    held = held[: -(-JUDGED_ROWS * n_folds // len(rows))]
+    held = _folds(rows, step_work(candidates[-1], duels, np.bincount(rows.labels)), rng)
     if isinstance(duels.rule, Vote) and len(data.classes) > MANY_VOTERS:
         best = choose(*_jury(data, duels), candidates, alpha, crew, rng)._replace(verdict=None)
-        candidates, alpha, held = (
-            [best.terms],
-            best.alpha,
-            held[:1],
-        )  # to calibrate it
+        # What is left to find is its error and temperature.
+        candidates, alpha, held = [best.terms], best.alpha, held[:1]
     for terms in candidates if held else ():
         trial = _Trial(data, duels, terms, held, crew, rng)
         alphas = _alphas(terms, duels, rows) if alpha is None else [alpha]
@@ -94,6 +88,13 @@ def choose(
             if choice.brier < GAIN * best.brier:
                 best = choice
     return best
+
+
+def _folds(rows: Rows, work: float, rng: np.random.Generator) -> list[Floats]:
+    """The weights that each fold holds out, for as many folds as tell something."""
+    n_folds = 2 * FOLDS if len(rows) <= SMALL_ROWS and work <= SMALL_WORK else FOLDS
+    held = [fold for fold in rows.held_out(n_folds, rng) if fold.any()]
+    return held[: -(-JUDGED_ROWS * n_folds // len(rows))]
 
 
 def _jury(data: Data, duels: Duels) -> tuple[Data, Duels]:
