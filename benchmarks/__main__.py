@@ -14,7 +14,7 @@ from benchmarks import (
     maxmin_paper,
     report,
     solvers,
-    unseen,
+    folders,
 )
 
 app = typer.Typer(add_completion=False, no_args_is_help=True)
@@ -31,7 +31,7 @@ for module in [
     maxmin_paper,
     report,
     solvers,
-    unseen,
+    folders,
 ]:
     app.command(module.__name__.rpartition(".")[2].replace("_", "-"))(module.run)
 

@@ -1,6 +1,6 @@
 """Run the descent kernel: its schedule, in short rounds that can be interrupted or shared."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache
 
 import numpy as np
@@ -9,7 +9,7 @@ from polysep.model.encoding import MAX_FEATURES
 from polysep.model.kernels import Floats, Indices
 from polysep.training.crew import Crew
 from polysep.training.smooth import kernels
-from polysep.training.smooth.kernels import MEMORY, NOISE_STARTS, Feed, Moments, Planes
+from polysep.training.smooth.kernels import MATES, MEMORY, NOISE_STARTS, Feed, Moments, Planes
 from polysep.training.smooth.planes import dilution
 from polysep.training.smooth.simd import LANES
 
@@ -34,13 +34,15 @@ class Lesson:
     weights: Floats
     noise: float
     sparsity: float
+    reach: float = 0.0
+    mates: Indices = field(default_factory=lambda: np.empty((0, MATES), np.intp))
 
     def feed(self, rng: np.random.Generator) -> Feed:
         deck = np.flatnonzero(self.weights)
         pulls = (self.weights / self.weights[deck].mean()).astype(np.float32)
         dice = np.array([rng.integers(2**62), 0], np.intp)
-        draws = np.ones_like(pulls), deck, dice, _pool(), self.noise
-        return Feed(self.X, self.width, self.labels, pulls, *draws)
+        draws = np.ones_like(pulls), deck, dice, _pool(), self.noise, self.reach
+        return Feed(self.X, self.width, self.labels, self.mates, pulls, *draws)
 
 
 @cache

@@ -10,8 +10,8 @@ from polysep.training.crew import Crew
 from polysep.training.smooth import metrics
 from polysep.training.smooth.forms import forms
 from polysep.training.smooth.ground import CLEAR_LEAD, Ground
-from polysep.training.smooth.planes import Shape
-from polysep.training.smooth.trials import Recipe, Step, Trial, extensions
+from polysep.training.smooth.planes import Shape, Step
+from polysep.training.smooth.trials import Recipe, Trial, extensions
 
 NOISES = (0.0, 0.06, 0.12, 0.25, 0.5, 1.0, 2.0)
 LOW, MIDDLE, HIGH = NOISES[1::2]
@@ -33,7 +33,7 @@ class Explorer:
         self.ground, self.cap, self.crew, self.rng = ground, cap, crew, rng
         self.forms = forms(ground.n_classes, cap)
         self.plain = Recipe.plain(self.forms[0], ground, MIDDLE)
-        work = self._work(Step(self.forms[0].ladder[-1], 1))
+        work = self.ground.work(Step(self.forms[0].ladder[-1], 1))
         self.effort = float(np.clip(SCOUTING_WORK / work, *SCOUTING_EFFORT))
         # A first hyperplane, however little time there is, so that there is a model to return.
         self.trials: list[Trial] = []
@@ -69,7 +69,7 @@ class Explorer:
             trial.path.append(new := min(options, key=lambda candidate: candidate.cost))
             self.crew.note(f"trying {len(new.folds[0].offsets):,} planes: {_accuracy(trial)}")
             capped = 2 * new.step.shape.planes > self.cap
-            needed = 0 if capped else WORTHWHILE * max(1, self._work(new.step) / COSTLY) ** 0.5
+            needed = 0 if capped else WORTHWHILE * max(1, self.ground.work(new.step) / COSTLY) ** 0.5
             if trial.best is last or last.loss - new.loss < needed:
                 break
 
@@ -103,12 +103,7 @@ class Explorer:
             efforts = [more for more in CAPPED_EFFORTS if more > effort][:1]
             return [Step(shape, more, boost * b, depth + 1) for more in efforts for b in BOOSTS[1:]]
         longer = Step(shape, 3 * max(effort, SCOUTING_EFFORT[1]), boost * BOOSTS[1], depth + 1)
-        return [*steps, longer] if self._work(longer) < SCOUTING_WORK and depth < 2 else steps
-
-    def _work(self, step: Step) -> float:
-        """About the multiplications that a step takes on one fold."""
-        weights = step.shape.planes * (self.ground.n_classes - 1) * self.ground.X.shape[1]
-        return step.effort * self.ground.unit * weights
+        return [*steps, longer] if self.ground.work(longer) < SCOUTING_WORK and depth < 2 else steps
 
     def _scout(self, recipes: list[Recipe]) -> None:
         known = {trial.recipe for trial in self.trials}

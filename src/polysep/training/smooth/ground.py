@@ -6,7 +6,8 @@ from polysep.model.kernels import Floats, Indices
 from polysep.training.calibration import Verdict, judge, squared_errors
 from polysep.training.rows import Rows
 from polysep.training.smooth.metrics import tameness
-from polysep.training.smooth.planes import padded
+from polysep.training.smooth.planes import Step, padded
+from polysep.training.smooth.vicinity import neighbours
 
 FOLDS = 5
 JUDGED_ROWS = 1500  # folds are used until they hold out this many rows
@@ -36,12 +37,17 @@ class Ground:
         self.folds = range(len(held))
         self.trained = np.vstack([(rows.weights - held).clip(0), rows.weights])
         self.glimpses = [rng.permutation(np.flatnonzero(w))[:GLIMPSE] for w in self.trained]
+        self.mates = [neighbours(self.X, rows.labels, w, rng) for w in self.trained[:-1]]
         # A class that cannot be held out is judged in training, or ignoring it would cost nothing.
         held = held + lone * rows.weights / FOLDS
         self.held = [np.flatnonzero(weights) for weights in held]
         # The held-out rows, fold after fold.
         self.held_labels, self.held_weights = rows.labels[np.nonzero(held)[1]], held[held > 0]
         self._held_trials = (held / rows.weights * rows.trials)[held > 0]
+
+    def work(self, step: Step) -> float:
+        """About the multiplications that a step takes on one fold."""
+        return step.effort * self.unit * step.shape.planes * (self.n_classes - 1) * self.X.shape[1]
 
     def luck(self, verdict: Verdict) -> float:
         """About the share by which chance moves a Brier score that rests on so many errors."""

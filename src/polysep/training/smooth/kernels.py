@@ -35,6 +35,8 @@ from polysep.training.smooth.simd import (
 )
 
 NOISE_STARTS = 2**14  # a row's noise is a run of a fixed pool, from one of this many places
+MATES = 8  # the neighbours of each row
+INWARD = 0.25  # the mean move towards a neighbour, in spreads of that move
 NEGLIGIBLE = 1e-3  # a pull below this on a polyhedron, or on four faces, is skipped
 SETTLED = 0.1  # a row missed by less probability than this is drawn less often, down to this
 MOMENTUM, MEMORY = 0.8, 0.99  # Adam's two decay rates
@@ -56,12 +58,14 @@ class Feed(NamedTuple):
     X: Floats  # (rows, padded width)
     width: int
     labels: Indices
+    mates: Indices  # (rows, MATES): each row's neighbours; or no rows
     weights: Floats
     chances: Floats  # of being drawn when dealt; low for a row that has been safely right of late
     deck: Indices  # the rows to draw, shuffled in place as they are drawn
     dice: Indices  # the state of the generator, and the position in the deck
     pool: Floats  # standard normal numbers
     noise: float
+    reach: float  # the spread of a row's move along the way to a neighbour, as a share of it
 
 
 class Moments(NamedTuple):
@@ -78,12 +82,12 @@ def _next(state: int) -> int:
 
 
 @step
-def _draw(feed: Feed, drawn: Indices, rows: Floats, labels: Floats, weights: Floats) -> int:
-    """The deck's next rows, each with fresh noise. Returns how many were dealt to find them.
+def _deal(feed: Feed, drawn: Indices) -> int:
+    """The deck's next rows. Returns how many were dealt to find them.
 
     A settled row is usually passed over, and when it is drawn it stands for those times too.
     """
-    padded, deck = rows.shape[1], feed.deck
+    deck = feed.deck
     state, position, lane, dealt = feed.dice[0], feed.dice[1], 0, 0
     while lane < LANES:
         state = _next(state)
@@ -94,15 +98,31 @@ def _draw(feed: Feed, drawn: Indices, rows: Floats, labels: Floats, weights: Flo
         position, dealt = position + 1 if position + 1 < len(deck) else 0, dealt + 1
         drawn[np.uintp(lane)] = row
         lane += ((state >> 23) & 1023) < np.intp(np.float32(1024) * feed.chances[np.uintp(row)])
-    for lane in range(LANES):
-        state = _next(state)
-        row, start = drawn[lane], (state >> 40) & (NOISE_STARTS - 1)
-        for j in range(0, padded, LANES):
-            noisy = fma(load(feed.pool, start + j), feed.noise, load(feed.X, row * padded + j))
-            store(rows, lane * padded + j, noisy)
-        labels[0, lane], weights[0, lane] = feed.labels[row], feed.weights[row] / feed.chances[row]
     feed.dice[0], feed.dice[1] = state, position
     return dealt
+
+
+@step
+def _shake(feed: Feed, drawn: Indices, rows: Floats, labels: Floats, weights: Floats) -> None:
+    """The rows drawn, each with fresh noise of two kinds.
+
+    One is the same in every column. The other follows the way to a neighbour, both as a whole and
+    column by column, and so has the table's own scale and shape at that place.
+    """
+    padded, state = rows.shape[1], feed.dice[0]
+    for lane in range(LANES):
+        state = _next(state)
+        row, start = drawn[lane], (state >> 49) & (NOISE_STARTS - 1)
+        other = (state >> 35) & (NOISE_STARTS - 1)
+        mate = feed.mates[np.uintp(row), (state >> 30) & (MATES - 1)] if len(feed.mates) else row
+        along = (feed.pool[np.uintp(start ^ other)] + INWARD) * feed.reach
+        for j in range(0, padded, LANES):
+            x = load(feed.X, row * padded + j)
+            share = fma(load(feed.pool, other + j), feed.reach, along)
+            x = fma(load(feed.X, mate * padded + j) - x, share, x)
+            store(rows, lane * padded + j, fma(load(feed.pool, start + j), feed.noise, x))
+        labels[0, lane], weights[0, lane] = feed.labels[row], feed.weights[row] / feed.chances[row]
+    feed.dice[0] = state
 
 
 @step
@@ -246,7 +266,8 @@ def descend(
     for k in range(len(schedule)):
         rate, sharpness, dealt = schedule[k, 0], schedule[k, 1], 0
         for _ in range(tiles):
-            dealt += _draw(feed, drawn, rows, labels, weights)
+            dealt += _deal(feed, drawn)
+            _shake(feed, drawn, rows, labels, weights)
             _face_values(rows, feed.width, planes, tile, faces)
             max_min(faces, planes.face_starts, planes.polyhedron_starts, heights, scores)
             _misses(feed, drawn, labels, weights, scores, pulls)

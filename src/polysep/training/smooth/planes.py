@@ -36,6 +36,15 @@ class Shape(NamedTuple):
         )
 
 
+class Step(NamedTuple):
+    """Grow to a shape, then train."""
+
+    shape: Shape
+    effort: float
+    boost: float = 1.0  # the factor on the recipe's noise
+    depth: int = 0  # steps taken since scouting
+
+
 def padded(matrix: Floats) -> Floats:
     """A float32 copy whose rows are filled with zeros to a whole number of lanes."""
     out = np.zeros((len(matrix), -(-matrix.shape[1] // LANES) * LANES), np.float32)

@@ -13,14 +13,15 @@ from polysep.training.smooth.explore import HIGH, Explorer
 from polysep.training.smooth.forms import forms
 from polysep.training.smooth.ground import Ground
 from polysep.training.smooth.kernels import Planes
-from polysep.training.smooth.planes import Shape, as_surfaces, scores
+from polysep.training.smooth.planes import Shape, Step, as_surfaces, scores
 from polysep.training.smooth.streaming import improved
 from polysep.training.smooth.thresholds import boxes_if_better
-from polysep.training.smooth.trials import SLACK, Candidate, Recipe, Step, Trial, climb
+from polysep.training.smooth.trials import SLACK, Candidate, Recipe, Trial, climb
 
 EXPLORING, DEEPENING = 0.4, 0.4  # the shares of a time limit's remainder that each may take
 # The last step's effort over the chosen step's: a small table would only overfit with more.
 FINAL_EFFORT, FINAL_ROWS = (0.7, 2.0), 1500
+FINAL_WORK, FINAL_MORE, FINAL_BOOST = 4e9, 4, 0.7
 PRUNING_BUDGET = 0.003  # as a share of the Brier score
 
 
@@ -73,8 +74,9 @@ def _retrained(trial: Trial, ground: Ground, crew: Crew, rng: np.random.Generato
     recipe, step = trial.recipe, trial.best.step
     start = recipe.metrics[-1].folded(recipe.metrics[0].unfolded(trial.best.folds[0]))
     factor = float(np.clip(len(ground.rows) / FINAL_ROWS, *FINAL_EFFORT))
-    steps = [step._replace(effort=factor * step.effort)]
-    return climb(start, steps, recipe, recipe.lesson(ground, -1), ground, rng, crew, True)[0]
+    factor *= float(np.clip(FINAL_WORK / (factor * ground.work(step)), 1, FINAL_MORE))
+    steps = [step._replace(effort=factor * step.effort, boost=FINAL_BOOST * step.boost)]
+    return climb(start, steps, recipe, recipe.lesson(ground, -1, rng), ground, rng, crew, True)[0]
 
 
 def _unvalidated(data: Data, ground: Ground, crew: Crew, rng: np.random.Generator) -> Model:
@@ -87,7 +89,7 @@ def _unvalidated(data: Data, ground: Ground, crew: Crew, rng: np.random.Generato
     [form] = forms(ground.n_classes, cap=1)
     recipe, steps = Recipe.plain(form, ground, HIGH / 2), [Step(Shape(1, 1), 4)]
     with crew.using(np.inf):
-        [planes] = climb(None, steps, recipe, recipe.lesson(ground, -1), ground, rng, crew)
+        [planes] = climb(None, steps, recipe, recipe.lesson(ground, -1, rng), ground, rng, crew)
     error = ground.rows.error(scores(planes, ground.X, ground.width).argmax(axis=1))
     path = (Stage(len(planes.offsets), error, None, chosen=True),)
     return _model(data, ground, recipe, planes, -1, 1.0, path)

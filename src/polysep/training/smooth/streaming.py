@@ -20,8 +20,8 @@ from polysep.training.pruning import shrunk
 from polysep.training.smooth.ground import Ground
 from polysep.training.smooth.kernels import Planes
 from polysep.training.smooth.passes import Passes, mapped
-from polysep.training.smooth.planes import Shape, as_surfaces, blank, grown
-from polysep.training.smooth.trials import Recipe, Step
+from polysep.training.smooth.planes import Shape, Step, as_surfaces, blank, grown
+from polysep.training.smooth.trials import Recipe
 from polysep.training.sources import Deck
 
 OPENING_EFFORTS = (1, 2, 4)  # on the ladder of shapes that the sample was scouted with

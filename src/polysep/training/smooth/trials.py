@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass, field, replace
 from itertools import product
-from typing import NamedTuple
 
 import numpy as np
 
@@ -14,19 +13,12 @@ from polysep.training.smooth.forms import Form
 from polysep.training.smooth.ground import Ground
 from polysep.training.smooth.kernels import Planes
 from polysep.training.smooth.metrics import Metric
-from polysep.training.smooth.planes import Shape, blank, grown, scores
+from polysep.training.smooth.planes import Step, blank, grown, scores
+from polysep.training.smooth.vicinity import neighbours
 
+ISO, REACH, HALF = 0.5, 0.45, 0.06
 SLACK = 0.002  # added to Brier scores before they are compared as ratios
 SIZE_PRICE = 0.005  # each doubling of the planes must lower the Brier score by this share at least
-
-
-class Step(NamedTuple):
-    """Grow to a shape, then train."""
-
-    shape: Shape
-    effort: float
-    boost: float = 1.0  # the factor on the recipe's noise
-    depth: int = 0  # steps taken since scouting
 
 
 @dataclass(frozen=True)
@@ -41,9 +33,13 @@ class Recipe:
         as_given = Metric("", np.ones(ground.width, np.float32))
         return cls(form, (as_given,) * len(ground.trained), noise)
 
-    def lesson(self, ground: Ground, fold: int) -> Lesson:
+    def lesson(self, ground: Ground, fold: int, rng: np.random.Generator) -> Lesson:
         X, weights = self.metrics[fold].apply(ground.X), ground.trained[fold] * ground.tameness
-        return Lesson(X, ground.width, ground.rows.labels, weights, self.noise, self.sparsity)
+        # Finding neighbours under each metric in turn would cost more than it tells.
+        labels = ground.rows.labels
+        mates = ground.mates[fold] if fold in ground.folds else neighbours(X, labels, weights, rng)
+        noise, reach = ISO * self.noise, REACH * self.noise / (self.noise + HALF)
+        return Lesson(X, ground.width, labels, weights, noise, self.sparsity, reach, mates)
 
     def __str__(self) -> str:
         parts = self.form.name, f"noise {self.noise:g}", self.metrics[0].name
@@ -101,7 +97,7 @@ def extensions(
     def run(task: tuple[tuple[Trial, list[Step]], int]) -> list[tuple[Planes, Floats]]:
         (trial, steps), fold = task
         rng = np.random.default_rng([trial.seed, len(trial.path), fold])
-        lesson = trial.recipe.lesson(ground, fold)
+        lesson = trial.recipe.lesson(ground, fold, rng)
         start = trial.best.folds[fold] if trial.path else None
         found = climb(start, steps, trial.recipe, lesson, ground, rng, crew, len(tasks) == 1)
         return [(p, scores(p, lesson.X, ground.width, ground.held[fold])) for p in found]

@@ -1,0 +1,42 @@
+"""Where new rows are likely to fall: around each row, about as far as its neighbours are."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from polysep.model.kernels import Floats, Indices
+from polysep.training.smooth.kernels import MATES
+
+CELL_ROWS = 512  # neighbours are sought among no more rows than this
+
+
+def neighbours(X: Floats, labels: Indices, weights: Floats, rng: np.random.Generator) -> Indices:
+    """For each row that has weight, some near ones that have its label and weight, (len(X), MATES).
+
+    Each is the nearest in its own random part of the candidates, which is far quicker to find than
+    the very nearest few. A row without candidates is its own neighbour.
+    """
+    found = np.arange(len(X))[:, None].repeat(MATES, axis=1)
+    rows = rng.permutation(np.flatnonzero(weights))
+    rows = rows[np.argsort(labels[rows], kind="stable")]
+    for members in np.split(rows, np.flatnonzero(np.diff(labels[rows])) + 1):
+        for cell in _cells(X, members):
+            parts = np.resize(np.arange(len(cell)), (MATES, -(-len(cell) // MATES)))
+            own = X[cell]
+            distances = np.einsum("ij,ij->i", own, own) / 2 - own @ own.T
+            np.fill_diagonal(distances, np.inf)
+            nearest = distances[:, parts].argmin(axis=2)
+            found[cell] = cell[parts[np.arange(MATES), nearest]]
+    return found
+
+
+def _cells(X: Floats, rows: Indices) -> Iterator[Indices]:
+    """The rows in compact groups, each in the order given, by halving across a wide direction."""
+    if len(rows) <= CELL_ROWS:
+        yield rows
+        return
+    few = X[rows[:64]] - X[rows[:64]].mean(axis=0)
+    direction = np.sign(few @ (np.sign(few @ few[0]) @ few)) @ few
+    order = np.argpartition(X[rows] @ direction, len(rows) // 2)
+    for half in np.array_split(order, 2):
+        yield from _cells(X, rows[np.sort(half)])
