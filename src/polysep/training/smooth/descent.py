@@ -1,17 +1,14 @@
 """Run the descent kernel: its schedule, in short rounds that can be interrupted or shared."""
 
-from dataclasses import dataclass, field
-from functools import cache
-
 import numpy as np
 
-from polysep.model.encoding import MAX_FEATURES
-from polysep.model.kernels import Floats, Indices
+from polysep.model.kernels import Floats
 from polysep.training.crew import Crew
 from polysep.training.smooth import kernels
-from polysep.training.smooth.kernels import MATES, MEMORY, NOISE_STARTS, Feed, Moments, Planes
-from polysep.training.smooth.planes import dilution
-from polysep.training.smooth.simd import LANES
+from polysep.training.smooth.feed import Feed, Lesson
+from polysep.training.smooth.kernels import MEMORY, Moments, Planes
+from polysep.training.smooth.planes import dilution, padded
+from polysep.training.smooth.simd import LANES, aligned
 
 RATE = 0.07  # accuracy is flat from half of this to twice
 SHARPNESS = (
@@ -22,32 +19,6 @@ FEWEST_STEPS = 150
 ROUND_WORK = 5 * 10**8  # multiplications between two looks at the clock: some 50 ms
 SHARED_WORK = 2 * 10**8  # multiplications in a descent, below which threads would only wait
 SHARED_STEPS = 64  # steps that two replicas take apart before their weights are averaged
-
-
-@dataclass(frozen=True)
-class Lesson:
-    """Rows to learn from, and how they are regularised. Rows of weight zero are left out."""
-
-    X: Floats  # padded
-    width: int
-    labels: Indices
-    weights: Floats
-    noise: float
-    sparsity: float
-    reach: float = 0.0
-    mates: Indices = field(default_factory=lambda: np.empty((0, MATES), np.intp))
-
-    def feed(self, rng: np.random.Generator) -> Feed:
-        deck = np.flatnonzero(self.weights)
-        pulls = (self.weights / self.weights[deck].mean()).astype(np.float32)
-        dice = np.array([rng.integers(2**62), 0], np.intp)
-        draws = np.ones_like(pulls), deck, dice, _pool(), self.noise, self.reach
-        return Feed(self.X, self.width, self.labels, self.mates, pulls, *draws)
-
-
-@cache
-def _pool() -> Floats:
-    return np.random.default_rng(0).standard_normal(NOISE_STARTS + MAX_FEATURES + LANES, np.float32)
 
 
 def descend(
@@ -93,8 +64,8 @@ def schedule(n_steps: int, lesson: Lesson) -> Floats:
 
 
 def _copy(planes: Planes) -> Planes:
-    return planes._replace(weights=planes.weights.copy(), offsets=planes.offsets.copy())
+    return planes._replace(weights=padded(planes.weights), offsets=planes.offsets.copy())
 
 
 def at_rest(planes: Planes) -> Moments:
-    return Moments(*(np.zeros((2, *part.shape), np.float32) for part in planes[:2]))
+    return Moments(*(aligned(2, *part.shape) for part in planes[:2]))

@@ -23,6 +23,7 @@ from polysep.model.lanes import (
     step,
     store,
 )
+from polysep.training.smooth.feed import Feed, draw, look_up, shake
 from polysep.training.smooth.simd import (
     LANES,
     SQUARE,
@@ -34,12 +35,10 @@ from polysep.training.smooth.simd import (
     transpose,
 )
 
-NOISE_STARTS = 2**14  # a row's noise is a run of a fixed pool, from one of this many places
-MATES = 8  # the neighbours of each row
-INWARD = 0.25  # the mean move towards a neighbour, in spreads of that move
 NEGLIGIBLE = 1e-3  # a pull below this on a polyhedron, or on four faces, is skipped
 SETTLED = 0.1  # a row missed by less probability than this is drawn less often, down to this
 MOMENTUM, MEMORY = 0.8, 0.99  # Adam's two decay rates
+FLOOR = np.float32(1e-6)  # under Adam's denominator
 TINY = 1e-12  # added to each gradient, so that Adam's moments never decay into denormals
 
 
@@ -52,22 +51,6 @@ class Planes(NamedTuple):
     polyhedron_starts: Indices
 
 
-class Feed(NamedTuple):
-    """Where minibatches come from."""
-
-    X: Floats  # (rows, padded width)
-    width: int
-    labels: Indices
-    mates: Indices  # (rows, MATES): each row's neighbours; or no rows
-    weights: Floats
-    chances: Floats  # of being drawn when dealt; low for a row that has been safely right of late
-    deck: Indices  # the rows to draw, shuffled in place as they are drawn
-    dice: Indices  # the state of the generator, and the position in the deck
-    pool: Floats  # standard normal numbers
-    noise: float
-    reach: float  # the spread of a row's move along the way to a neighbour, as a share of it
-
-
 class Moments(NamedTuple):
     """Adam's running means of the gradient and of its square."""
 
@@ -76,60 +59,12 @@ class Moments(NamedTuple):
 
 
 @step
-def _next(state: int) -> int:
-    """Knuth's 64-bit congruential generator. Its high bits are the good ones."""
-    return state * 6364136223846793005 + 1442695040888963407
+def _misses(feed: Feed, drawn: Indices, facts: Floats, scores: Floats, pulls: Floats) -> None:
+    """The loss's pull on each score: its probability less the truth. Notes the settled rows.
 
-
-@step
-def _deal(feed: Feed, drawn: Indices) -> int:
-    """The deck's next rows. Returns how many were dealt to find them.
-
-    A settled row is usually passed over, and when it is drawn it stands for those times too.
+    A row that is seldom dealt stands for the times that it was passed over too.
     """
-    deck = feed.deck
-    state, position, lane, dealt = feed.dice[0], feed.dice[1], 0, 0
-    while lane < LANES:
-        state = _next(state)
-        here = np.uintp(position)
-        pick = here + np.uintp(((state >> 33) & 0x7FFFFFFF) * (len(deck) - position) >> 31)
-        row = deck[pick]
-        deck[pick], deck[here] = deck[here], row
-        position, dealt = position + 1 if position + 1 < len(deck) else 0, dealt + 1
-        drawn[np.uintp(lane)] = row
-        lane += ((state >> 23) & 1023) < np.intp(np.float32(1024) * feed.chances[np.uintp(row)])
-    feed.dice[0], feed.dice[1] = state, position
-    return dealt
-
-
-@step
-def _shake(feed: Feed, drawn: Indices, rows: Floats, labels: Floats, weights: Floats) -> None:
-    """The rows drawn, each with fresh noise of two kinds.
-
-    One is the same in every column. The other follows the way to a neighbour, both as a whole and
-    column by column, and so has the table's own scale and shape at that place.
-    """
-    padded, state = rows.shape[1], feed.dice[0]
-    for lane in range(LANES):
-        state = _next(state)
-        row, start = drawn[lane], (state >> 49) & (NOISE_STARTS - 1)
-        other = (state >> 35) & (NOISE_STARTS - 1)
-        mate = feed.mates[np.uintp(row), (state >> 30) & (MATES - 1)] if len(feed.mates) else row
-        along = (feed.pool[np.uintp(start ^ other)] + INWARD) * feed.reach
-        for j in range(0, padded, LANES):
-            x = load(feed.X, row * padded + j)
-            share = fma(load(feed.pool, other + j), feed.reach, along)
-            x = fma(load(feed.X, mate * padded + j) - x, share, x)
-            store(rows, lane * padded + j, fma(load(feed.pool, start + j), feed.noise, x))
-        labels[0, lane], weights[0, lane] = feed.labels[row], feed.weights[row] / feed.chances[row]
-    feed.dice[0] = state
-
-
-@step
-def _misses(
-    feed: Feed, drawn: Indices, labels: Floats, weights: Floats, scores: Floats, pulls: Floats
-) -> None:
-    """The loss's pull on each score: its probability less the truth. Notes the settled rows."""
+    labels, chances = load(facts, 0), load(facts, 2 * LANES)
     top, whole = load(scores, 0), splat(np.float32(0))
     for label in range(1, len(scores)):
         top = maximum(top, load(scores, label * LANES))
@@ -137,15 +72,14 @@ def _misses(
         odds = rough_exp(load(scores, label * LANES) - top, 1.0)
         store(pulls, label * LANES, odds)
         whole = whole + odds
-    inverse, weight, worst = 1.0 / whole, load(weights, 0), splat(np.float32(0))
+    inverse, weight, worst = 1.0 / whole, load(facts, LANES) / chances, splat(np.float32(0))
     for label in range(len(scores)):
-        miss = load(pulls, label * LANES) * inverse - if_equal(load(labels, 0), label, 1.0, 0.0)
+        miss = load(pulls, label * LANES) * inverse - if_equal(labels, label, 1.0, 0.0)
         store(pulls, label * LANES, miss * weight)
         worst = maximum(worst, magnitude(miss))
-    store(weights, 0, minimum(maximum(worst / SETTLED, SETTLED), 1.0))
+    store(facts, 0, minimum(maximum(worst / SETTLED, maximum(chances * 0.5, SETTLED)), 1.0))
     for lane in range(LANES):
-        row = np.uintp(drawn[lane])
-        feed.chances[row] = max(feed.chances[row] * np.float32(0.5), weights[0, lane])
+        feed.chances[np.uintp(drawn[lane])] = facts[0, lane]
 
 
 @step
@@ -228,7 +162,7 @@ def _adam(
         slope = load(gradient, k) + TINY
         mean = fma(load(moments.weights, k) - slope, MOMENTUM, slope)
         square = fma(load(moments.weights, size + k) - slope * slope, MEMORY, slope * slope)
-        stride = rate / (sqrt(square) + 1e-6)
+        stride = rate / (sqrt(square) + FLOOR)
         moved, threshold = load(planes.weights, k) - stride * mean, stride * sparsity
         store(planes.weights, k, moved - maximum(minimum(moved, threshold), 0.0 - threshold))
         store(moments.weights, k, mean)
@@ -239,8 +173,9 @@ def _adam(
         slope = total(load(offset_gradient, face * LANES)) + TINY
         means[face] = (means[face] - slope) * MOMENTUM + slope
         squares[face] = (squares[face] - slope * slope) * MEMORY + slope * slope
-        planes.offsets[face] -= rate * means[face] / (np.sqrt(squares[face]) + 1e-6)
         store(offset_gradient, face * LANES, 0.0)
+    for face in range(len(means)):  # a loop of its own, which LLVM vectorises
+        planes.offsets[face] -= np.float32(rate) * means[face] / (np.sqrt(squares[face]) + FLOOR)
 
 
 @kernel("float32[:, ::1](intp, intp)")
@@ -258,19 +193,21 @@ def descend(
     """Take one step, on `tiles` tiles of rows, for each (rate, sharpness) of the schedule."""
     (n_faces, padded), n_classes = planes.weights.shape, len(planes.polyhedron_starts) - 1
     n_polyhedra = len(planes.face_starts) - 1
-    rows, tile, drawn = _zeros(LANES, padded), _zeros(padded, LANES), np.empty(LANES, np.intp)
+    drawn, mates = np.empty(LANES, np.intp), np.empty(LANES, np.intp)
+    rows, tile = _zeros(LANES, padded), _zeros(padded, LANES)
     faces, heights = _zeros(n_faces, LANES), _zeros(n_polyhedra, LANES)
-    polyhedra, labels, weights = _zeros(n_polyhedra, LANES), _zeros(1, LANES), _zeros(1, LANES)
+    polyhedra, facts = _zeros(n_polyhedra, LANES), _zeros(3, LANES)
     scores, pulls = _zeros(n_classes, LANES), _zeros(n_classes, LANES)
     gradient, offset_gradient = _zeros(n_faces, padded), _zeros(n_faces, LANES)
     for k in range(len(schedule)):
-        rate, sharpness, dealt = schedule[k, 0], schedule[k, 1], 0
+        rate, sharpness, dealt = schedule[k, 0], schedule[k, 1], 0.0
         for _ in range(tiles):
-            dealt += _deal(feed, drawn)
-            _shake(feed, drawn, rows, labels, weights)
+            dealt += draw(feed, drawn)
+            look_up(feed, drawn, mates, facts)
+            shake(feed, drawn, mates, rows)
             _face_values(rows, feed.width, planes, tile, faces)
             max_min(faces, planes.face_starts, planes.polyhedron_starts, heights, scores)
-            _misses(feed, drawn, labels, weights, scores, pulls)
+            _misses(feed, drawn, facts, scores, pulls)
             for j in range(0, heights.size, LANES):
                 store(polyhedra, j, load(heights, j))
             _share_out(pulls, scores, planes.polyhedron_starts, sharpness, polyhedra)

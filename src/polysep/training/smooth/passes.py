@@ -17,7 +17,8 @@ from polysep.training.crew import Crew
 from polysep.training.data import SAMPLE_CELLS
 from polysep.training.rows import Rows
 from polysep.training.smooth import kernels
-from polysep.training.smooth.descent import FEWEST_STEPS, ROUND_WORK, Lesson, at_rest, schedule
+from polysep.training.smooth.descent import FEWEST_STEPS, ROUND_WORK, at_rest, schedule
+from polysep.training.smooth.feed import Lesson
 from polysep.training.smooth.ground import WILDEST, Ground
 from polysep.training.smooth.kernels import Moments, Planes
 from polysep.training.smooth.metrics import Metric, tameness

@@ -9,7 +9,7 @@ from polysep.model.kernels import Floats, Indices
 from polysep.model.surfaces import starts
 from polysep.training.smooth import kernels
 from polysep.training.smooth.kernels import Planes
-from polysep.training.smooth.simd import LANES
+from polysep.training.smooth.simd import LANES, aligned
 
 # A copy of a face would tie with it for ever, so each is jittered. All are shrunk, which softens
 # the maxima and minima enough for the faces to find new rows.
@@ -47,7 +47,7 @@ class Step(NamedTuple):
 
 def padded(matrix: Floats) -> Floats:
     """A float32 copy whose rows are filled with zeros to a whole number of lanes."""
-    out = np.zeros((len(matrix), -(-matrix.shape[1] // LANES) * LANES), np.float32)
+    out = aligned(len(matrix), -(-matrix.shape[1] // LANES) * LANES)
     out[:, : matrix.shape[1]] = matrix
     return out
 

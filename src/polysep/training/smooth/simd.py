@@ -1,5 +1,6 @@
 """The float32 lane operations that only training needs."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -8,6 +9,7 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
+from polysep.model.kernels import Floats
 from polysep.model.lanes import BYTES, Lanes, address, fma, lanewise, llvm, maximum, step
 
 LANES = BYTES // 4
@@ -18,6 +20,12 @@ SQUARE = 8  # `transpose` turns squares of this side
 _BITS_OF_ONE, _BITS_PER_NAT = 127.0 * 2**23, 2**23 / np.log(2)
 _FEWEST_BITS = 97.0 * 2**23  # 2^-30: well clear of the denormal numbers, which are slow
 _INTEGERS = ir.VectorType(cgutils.int32_t, LANES)
+
+
+def aligned(*shape: int) -> Floats:
+    """Zeros that start on a cache line, so that no load of whole lanes straddles two."""
+    spare = np.zeros((size := math.prod(shape)) + LANES, np.float32)
+    return spare[-spare.ctypes.data % BYTES // spare.itemsize :][:size].reshape(shape)
 
 
 def _picks(indices: Any) -> Any:

@@ -8,7 +8,8 @@ import numpy as np
 from polysep.model.kernels import Floats
 from polysep.training.calibration import Verdict
 from polysep.training.crew import Crew
-from polysep.training.smooth.descent import Lesson, descend
+from polysep.training.smooth.descent import descend
+from polysep.training.smooth.feed import Lesson
 from polysep.training.smooth.forms import Form
 from polysep.training.smooth.ground import Ground
 from polysep.training.smooth.kernels import Planes

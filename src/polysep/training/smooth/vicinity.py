@@ -5,18 +5,18 @@ from collections.abc import Iterator
 import numpy as np
 
 from polysep.model.kernels import Floats, Indices
-from polysep.training.smooth.kernels import MATES
+from polysep.training.smooth.feed import MATES, Mates
 
 CELL_ROWS = 512  # neighbours are sought among no more rows than this
 
 
-def neighbours(X: Floats, labels: Indices, weights: Floats, rng: np.random.Generator) -> Indices:
+def neighbours(X: Floats, labels: Indices, weights: Floats, rng: np.random.Generator) -> Mates:
     """For each row that has weight, some near ones that have its label and weight, (len(X), MATES).
 
     Each is the nearest in its own random part of the candidates, which is far quicker to find than
     the very nearest few. A row without candidates is its own neighbour.
     """
-    found = np.arange(len(X))[:, None].repeat(MATES, axis=1)
+    found = np.arange(len(X), dtype=np.int32)[:, None].repeat(MATES, axis=1)
     rows = rng.permutation(np.flatnonzero(weights))
     rows = rows[np.argsort(labels[rows], kind="stable")]
     for members in np.split(rows, np.flatnonzero(np.diff(labels[rows])) + 1):
