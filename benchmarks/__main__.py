@@ -8,13 +8,13 @@ from benchmarks import (
     cores,
     counterfactuals,
     files,
+    folders,
     footprint,
     interfaces,
     large,
     maxmin_paper,
     report,
     solvers,
-    folders,
 )
 
 app = typer.Typer(add_completion=False, no_args_is_help=True)

@@ -49,7 +49,10 @@ def unseen() -> Sets:
     yield "kc1", read("kc1/kc1.arff.txt", comment="%", names=range(22)).dropna()
     grid = read("../regression/electrical_grid_stability/Data_for_UCI_named.csv", header=0)
     yield "grid", grid.drop(columns="stab")  # the label is its sign
-    yield "white_wine", read("../regression/winequality_white/winequality-white.csv", sep=";", header=0)
+    yield (
+        "white_wine",
+        read("../regression/winequality_white/winequality-white.csv", sep=";", header=0),
+    )
     read = reader("mvlearn", "mvlearn/datasets/UCImultifeature")
     yield "mfeat_factors", read("mfeat-fac.csv", header=0)
     yield "mfeat_fourier", read("mfeat-fou.csv", header=0)

@@ -91,8 +91,11 @@ class Surfaces:
     def polyhedron_heights(self, encoded: Floats) -> Floats:
         """The lowest face of each polyhedron at each encoded row, (rows, polyhedra)."""
         values = self.weights @ self.terms(encoded).T + self.offsets[:, None]
-        faces = pairwise(self.face_starts.tolist())
-        return np.array([values[first:last].min(axis=0) for first, last in faces]).T
+        firsts, counts = self.face_starts[:-1], np.diff(self.face_starts)
+        heights = values[firsts]
+        for face in range(1, counts.max()):
+            np.minimum(heights, values[firsts + np.minimum(face, counts - 1)], out=heights)
+        return heights.T
 
 
 def _partitions(cuts: Indices, total: int) -> bool:

@@ -54,10 +54,6 @@ class Table(ABC):
         self.native = native
         self.shape: tuple[int, int] = native.shape
 
-    @property
-    def array(self) -> Any:  # to go, once training/partitions.py reads `native`
-        return self.native
-
     @cached_property
     def names(self) -> tuple[str, ...]:
         return tuple(f"x{index}" for index in range(self.shape[1]))

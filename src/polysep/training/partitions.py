@@ -42,7 +42,7 @@ class Partitions:
             *((p.labels, p.weights, p.groups) for p in parts), strict=True
         )
         return Labelled(
-            as_table(_stacked([_native(part) for part in parts])),
+            as_table(_stacked([part.table.native for part in parts])),
             np.concatenate(labels),
             np.concatenate(weights),
             None if groups[0] is None else np.concatenate(groups),
@@ -106,11 +106,6 @@ def _pile(shares: list[Rows]) -> Rows:
     return Rows.joined(shares)
 
 
-def _native(part: Labelled) -> Any:
-    table: Any = part.table
-    return table.frame.to_native() if hasattr(table, "frame") else table.array
-
-
 def _stacked(tables: list[Any]) -> Any:
     if isinstance(tables[0], np.ndarray):
         return np.concatenate(tables)
@@ -123,4 +118,4 @@ def _stacked(tables: list[Any]) -> Any:
 
 # A worker spills to disk by these sizes.
 sizeof.register(Rows, lambda rows: sizeof(vars(rows)))
-sizeof.register(Labelled, lambda part: sizeof([_native(part), part.labels, part.groups]))
+sizeof.register(Labelled, lambda part: sizeof([part.table.native, part.labels, part.groups]))

@@ -11,10 +11,10 @@ from polysep.training.smooth.planes import dilution, padded
 from polysep.training.smooth.simd import LANES, aligned
 
 RATE = 0.07  # accuracy is flat from half of this to twice
-SHARPNESS = (
-    0.5,
-    2.0,
-)  # of the soft maxima, first and last: wide shares explore, narrow ones are true
+# Little noise allows a sharp boundary, whose weights have far to go: the rate rises by up to this
+# share, and by half of it at this noise.
+BOLDER, QUIET = 1.6, 0.03
+SHARPNESS = 0.5, 2.0  # of the soft maxima, first and last: wide shares explore, narrow are true
 FEWEST_STEPS = 150
 ROUND_WORK = 5 * 10**8  # multiplications between two looks at the clock: some 50 ms
 SHARED_WORK = 2 * 10**8  # multiplications in a descent, below which threads would only wait
@@ -56,7 +56,8 @@ def descend(
 def schedule(n_steps: int, lesson: Lesson) -> Floats:
     """Each step's rate, which falls along a cosine, and its sharpness."""
     steps = np.arange(n_steps)
-    peak = RATE * dilution(lesson.width) / max(1, lesson.noise)
+    boldness = 1 + BOLDER / (1 + lesson.noise / QUIET)
+    peak = RATE * boldness * dilution(lesson.width) / max(1, lesson.noise)
     unbiased = np.sqrt(1 - MEMORY ** (steps + 1.0))  # Adam's squares start from zero
     rates = peak * unbiased * (1 + np.cos(np.pi * steps / n_steps)) / 2
     first, last = SHARPNESS

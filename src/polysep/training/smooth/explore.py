@@ -13,14 +13,17 @@ from polysep.training.smooth.ground import CLEAR_LEAD, Ground
 from polysep.training.smooth.planes import Shape, Step
 from polysep.training.smooth.trials import Recipe, Trial, extensions
 
-NOISES = (0.0, 0.06, 0.12, 0.25, 0.5, 1.0, 2.0)
-LOW, MIDDLE, HIGH = NOISES[1::2]
+NOISES = (0.0, 0.03, 0.06, 0.12, 0.25, 0.5, 1.0, 2.0)
+LOW, MIDDLE, HIGH = NOISES[1:6:2]
 SPARSITY = 2e-4  # the first L1 weight tried; each further round tries four times the last
 SCOUTING_EFFORT = 1.0, 4.0  # the least and the most
 SCOUTING_WORK = 5e8  # multiplications per step and fold, past which scouting gets less effort
 ROUNDS = 4
+PERFECT = 5e-4  # a Brier score that leaves nothing to explore for
 WORTHWHILE = 0.05  # the share of the Brier score that earns another round, or another doubling
-COSTLY = 2e9  # multiplications; a step that takes more must earn more, by the square root
+# That is for a step of this many multiplications. Others must earn by the square root of their
+# work, counting none as less than cheap.
+COSTLY, CHEAP = 2e9, 4e8
 DEEPENING_EFFORT = 6.0, 16.0  # the least and the most for a step that doubles the size
 CAPPED_EFFORTS = 30.0, 90.0  # at the cap, training longer is all that is left
 BOOSTS = 1.15, 1.3, 2.2  # more training needs more noise: for larger, for longer, and at the cap
@@ -51,7 +54,8 @@ class Explorer:
             self._scout([replace(self.plain, noise=HIGH)])
         self._scout([replace(self.leader.recipe, form=form) for form in self.forms])
         for _ in range(ROUNDS):
-            before = self.leader
+            if (before := self.leader).best.verdict.brier < PERFECT:
+                break
             self._scout(self._variants(before))
             gain = before.cost - self.leader.cost
             self._scout([_notched(self.leader.recipe, change) for change in (-1, 1)])
@@ -68,8 +72,8 @@ class Explorer:
             options = [new for [new] in extensions(jobs, self.ground, self.crew)]
             trial.path.append(new := min(options, key=lambda candidate: candidate.cost))
             self.crew.note(f"trying {len(new.folds[0].offsets):,} planes: {_accuracy(trial)}")
-            capped = 2 * new.step.shape.planes > self.cap
-            needed = 0 if capped else WORTHWHILE * max(1, self.ground.work(new.step) / COSTLY) ** 0.5
+            capped, work = 2 * new.step.shape.planes > self.cap, self.ground.work(new.step)
+            needed = 0 if capped else WORTHWHILE * (max(CHEAP, work) / COSTLY) ** 0.5
             if trial.best is last or last.loss - new.loss < needed:
                 break
 
@@ -133,8 +137,7 @@ class Explorer:
                 return metric.then(name, learn(fold, metric.apply(rows)[:, : ground.width]), rows)
 
             maps = self.crew.map(extended, range(len(recipe.metrics)))
-            # A metric that suits the table bears more noise than the plain one.
-            return _notched(replace(recipe, metrics=tuple(maps)), int(plain))
+            return replace(recipe, metrics=tuple(maps))
 
         steep = self.crew.map(steepness, ground.folds)
         steep.append(np.mean(steep, axis=0))

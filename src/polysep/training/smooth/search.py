@@ -19,9 +19,9 @@ from polysep.training.smooth.thresholds import boxes_if_better
 from polysep.training.smooth.trials import SLACK, Candidate, Recipe, Trial, climb
 
 EXPLORING, DEEPENING = 0.4, 0.4  # the shares of a time limit's remainder that each may take
-# The last step's effort over the chosen step's: a small table would only overfit with more.
-FINAL_EFFORT, FINAL_ROWS = (0.7, 2.0), 1500
-FINAL_WORK, FINAL_MORE, FINAL_BOOST = 4e9, 4, 0.7
+# The last descent is the chosen step again, up to this many times as long as this work allows.
+FINAL_LENGTH, FINAL_WORK = 3.5, 4e9
+FINAL_NOISE = 0.7  # of the chosen step's, for there are more rows now and nearer neighbours
 PRUNING_BUDGET = 0.003  # as a share of the Brier score
 
 
@@ -73,9 +73,8 @@ def _retrained(trial: Trial, ground: Ground, crew: Crew, rng: np.random.Generato
     """The chosen step again, on every row, from where it left the first fold."""
     recipe, step = trial.recipe, trial.best.step
     start = recipe.metrics[-1].folded(recipe.metrics[0].unfolded(trial.best.folds[0]))
-    factor = float(np.clip(len(ground.rows) / FINAL_ROWS, *FINAL_EFFORT))
-    factor *= float(np.clip(FINAL_WORK / (factor * ground.work(step)), 1, FINAL_MORE))
-    steps = [step._replace(effort=factor * step.effort, boost=FINAL_BOOST * step.boost)]
+    factor = float(np.clip(FINAL_WORK / ground.work(step), 1, FINAL_LENGTH))
+    steps = [step._replace(effort=factor * step.effort, boost=FINAL_NOISE * step.boost)]
     return climb(start, steps, recipe, recipe.lesson(ground, -1, rng), ground, rng, crew, True)[0]
 
 
@@ -87,7 +86,7 @@ def _unvalidated(data: Data, ground: Ground, crew: Crew, rng: np.random.Generato
             "give finer groups, or none."
         )
     [form] = forms(ground.n_classes, cap=1)
-    recipe, steps = Recipe.plain(form, ground, HIGH / 2), [Step(Shape(1, 1), 4)]
+    recipe, steps = Recipe.plain(form, ground, HIGH), [Step(Shape(1, 1), 4)]
     with crew.using(np.inf):
         [planes] = climb(None, steps, recipe, recipe.lesson(ground, -1, rng), ground, rng, crew)
     error = ground.rows.error(scores(planes, ground.X, ground.width).argmax(axis=1))

@@ -14,6 +14,9 @@ from polysep.training.smooth.trials import Candidate
 
 HARD = 1e-7  # a temperature at which pruning sees only labels
 NEARLY_PERFECT = 0.01  # an error below which a tie is no accident of the folds
+# Trees are slow. So of a table with this many rows a tree first sees one in so many; and if its
+# error is this multiple of the rival's and this much more, no tree of all the rows will catch up.
+SKETCHED_ROWS, SKETCH, HOPELESS = 2000, 6, (2.0, 0.02)
 
 
 def boxes_if_better(
@@ -30,9 +33,9 @@ def boxes_if_better(
     rows, seeds = ground.rows, rng.spawn(len(ground.trained))
     X, row_weight = ground.encoded.astype(np.float32), rows.weights.sum() / rows.copies.sum()
 
-    def tree(fold: int) -> Tree:
+    def tree(fold: int, every: int = 1) -> Tree:
         crew.check()
-        weights = ground.trained[fold] / row_weight
+        weights = ground.trained[fold] / row_weight * (np.arange(len(X)) % every == 0)
         return Tree(X, rows.labels, weights, ground.n_classes, seeds[fold])
 
     def guesses(price: float) -> Indices:
@@ -43,6 +46,11 @@ def boxes_if_better(
         model = replace(template, surfaces=surfaces, rule=rule, temperature=HARD)
         return pruned(model, X[ground.trained[fold] > 0], 0, crew, seeds[fold])
 
+    if len(X) > SKETCHED_ROWS:
+        held = ground.held[0]
+        error = rows[held].error(tree(0, SKETCH).predict(X[held], LEAF_PRICES[2]))
+        if error > HOPELESS[0] * rival.verdict.error + HOPELESS[1]:
+            return None
     trees = crew.map(tree, ground.folds)
     prices = [p for p in LEAF_PRICES if 2 * trees[0].n_leaves(p) <= cap * ground.n_classes]
     errors = {p: ground.misses(guesses(p)) @ ground.held_weights for p in reversed(prices)}

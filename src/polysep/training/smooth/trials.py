@@ -17,8 +17,11 @@ from polysep.training.smooth.metrics import Metric
 from polysep.training.smooth.planes import Step, blank, grown, scores
 from polysep.training.smooth.vicinity import neighbours
 
-ISO, REACH, HALF = 0.5, 0.45, 0.06
+# The move towards a neighbour rises with the noise: to this reach, and half way at this noise.
+FULL_REACH, HALF_WAY = 0.45, 0.03
 SLACK = 0.002  # added to Brier scores before they are compared as ratios
+CHANCE_GAP = 0.25  # two sizes whose costs differ by more do so by capacity, not by chance
+FADE = 3  # each deeper step divides the L1 weight by this, or it would undo the planes that it adds
 SIZE_PRICE = 0.005  # each doubling of the planes must lower the Brier score by this share at least
 
 
@@ -39,8 +42,8 @@ class Recipe:
         # Finding neighbours under each metric in turn would cost more than it tells.
         labels = ground.rows.labels
         mates = ground.mates[fold] if fold in ground.folds else neighbours(X, labels, weights, rng)
-        noise, reach = ISO * self.noise, REACH * self.noise / (self.noise + HALF)
-        return Lesson(X, ground.width, labels, weights, noise, self.sparsity, reach, mates)
+        reach = FULL_REACH * self.noise / (self.noise + HALF_WAY)
+        return Lesson(X, ground.width, labels, weights, self.noise, self.sparsity, reach, mates)
 
     def __str__(self) -> str:
         parts = self.form.name, f"noise {self.noise:g}", self.metrics[0].name
@@ -85,8 +88,8 @@ class Trial:
     def cost(self) -> float:
         """Of the two best sizes, less a credit for noise: luck flatters an overfitted model."""
         costs = sorted(candidate.cost for candidate in self.path)[:2]
-        credit = self.best.luck * np.log2(max(self.recipe.noise, 0.03) / 0.25)
-        return 0.7 * costs[0] + 0.3 * costs[-1] - float(credit)
+        credit = self.best.luck * np.log2(max(self.recipe.noise, 0.015) / 0.12)
+        return costs[0] + 0.3 * min(costs[-1] - costs[0], CHANCE_GAP) - float(credit)
 
 
 def extensions(
@@ -127,9 +130,11 @@ def climb(
 ) -> list[Planes]:
     """The planes after each step in turn: the max-min paper's incremental growth."""
     planes, found = planes or blank(ground.n_classes, recipe.form.rule, ground.width), []
-    for shape, effort, boost, _ in steps:
+    for shape, effort, boost, depth in steps:
         planes = grown(planes, shape, ground.width, rng)
-        boosted = replace(lesson, noise=lesson.noise * boost)
+        boosted = replace(
+            lesson, noise=lesson.noise * boost, sparsity=lesson.sparsity / FADE**depth
+        )
         planes = descend(planes, boosted, effort * ground.unit, rng, crew, shared)
         found.append(planes)
     return found
