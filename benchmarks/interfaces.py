@@ -18,7 +18,7 @@ import typer
 from numba.core.event import install_recorder
 from threadpoolctl import threadpool_limits
 
-from benchmarks import jobs
+from benchmarks import jobs, markdown
 from benchmarks.generated import CONTAINERS
 
 EXTREMES = ["tiny", "tall", "wide", "classes"]
@@ -101,27 +101,31 @@ def run(
     profile: Annotated[bool, typer.Option(help="Also show where polysep's time goes.")] = False,
 ) -> None:
     """CPU time of each feature through each interface, on one thread, beside a peer's."""
-    print("| Case | polysep | Peer | Peer's time | Ratio | Target |\n|---|--:|---|--:|--:|--:|")
+    markdown.heading("Case", "polysep", "Peer", "Peer's time", "Ratio", "Target")
     warnings.simplefilter("ignore")
     with tempfile.TemporaryDirectory() as folder, chdir(folder), threadpool_limits(1):
         for name, prepare in cases().items():
             if re.search(only, name):
                 job = prepare()
-                print(f"| {name} | {_cells(job, limit)} | {TARGETS.get(name, '')} |", flush=True)
+                markdown.row(name, *_cells(job, limit), TARGETS.get(name, ""))
                 if profile:
-                    with cProfile.Profile() as profiler:
-                        _seconds(job.ours, 1, limit)
-                    pstats.Stats(profiler).strip_dirs().sort_stats("cumulative").print_stats(
-                        PROFILED
-                    )
+                    _profile(job.ours, limit)
 
 
-def _cells(job: jobs.Job, limit: float) -> str:
-    ours, theirs = (call and _fastest(call, limit) for call in (job.ours, job.theirs))
-    if theirs is None:
-        return f"{_spelled(ours, limit)} | | |"
-    ratio = f"{float(f'{ours / theirs:.2g}'):g}" if max(ours, theirs) < limit else ""
-    return f"{_spelled(ours, limit)} | {job.peer} | {_spelled(theirs, limit)} | {ratio}"
+def _cells(job: jobs.Job, limit: float) -> list[str]:
+    ours = _fastest(job.ours, limit)
+    if job.theirs is None:
+        return [_spelled(ours, limit), "", "", ""]
+    theirs = _fastest(job.theirs, limit)
+    ratio = float(f"{ours / theirs:.2g}")
+    known = max(ours, theirs) < limit
+    return [_spelled(ours, limit), job.peer, _spelled(theirs, limit), f"{ratio:g}" if known else ""]
+
+
+def _profile(call: Callable, limit: float) -> None:
+    with cProfile.Profile() as profiler:
+        _seconds(call, 1, limit)
+    pstats.Stats(profiler).strip_dirs().sort_stats("cumulative").print_stats(PROFILED)
 
 
 def _fastest(call: Callable, limit: float) -> float:
@@ -164,7 +168,6 @@ def _clock() -> float:
 def _spelled(seconds: float, limit: float) -> str:
     if seconds >= limit:
         return f"over {limit:g} s"
-    scale, unit = (
-        (1, "s") if seconds >= 0.9995 else (1e3, "ms") if seconds >= 9.995e-4 else (1e6, "µs")
-    )
+    seconds = float(f"{seconds:.3g}")
+    scale, unit = (1, "s") if seconds >= 1 else (1e3, "ms") if seconds >= 1e-3 else (1e6, "µs")
     return f"{seconds * scale:.3g} {unit}"

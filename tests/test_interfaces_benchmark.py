@@ -12,7 +12,7 @@ def test_every_target_and_every_command_has_a_case():
 
 def test_the_filter_picks_rows_and_the_ratio_is_ours_over_the_peers(capsys):
     interfaces.run("^fit Linear, tiny$")
-    _, _, row = capsys.readouterr().out.splitlines()
+    _, _, row = capsys.readouterr().out.strip().splitlines()
     name, ours, peer, theirs, ratio, _ = (cell.strip() for cell in row.strip("|").split("|"))
     assert (name, peer) == ("fit Linear, tiny", "LogisticRegression")
     units = {"s": 1, "ms": 1e-3, "µs": 1e-6}
