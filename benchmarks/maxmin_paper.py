@@ -88,7 +88,7 @@ def separation_table(folder: Path) -> None:
 def show_separation(name: str, A: np.ndarray, B: np.ndarray) -> None:
     start = time.process_time()
     model = separate(A, B)
-    row(name, f"{len(A) + len(B):,}", model.n_planes, f"{time.process_time() - start:.1f}")
+    row(name, f"{len(A) + len(B):,}", f"{model.n_planes:,}", f"{time.process_time() - start:.1f}")
 
 
 def splits(data: datasets.Dataset, test_rows: int | None) -> list:
