@@ -265,3 +265,18 @@ def test_a_time_limit_already_past_still_gives_a_model():
     fitted = classifier(time_limit=1e-6).fit(X, y)
     assert [stage.n_planes for stage in fitted.path_] == [3]
     assert fitted.score(X, y) > 0.6
+
+
+@pytest.mark.parametrize(
+    ("rows", "terms", "planes", "rivals", "wanted"),
+    [
+        (43_500, 10, 49, 7, 400),  # the largest table of the paper
+        (16_000, 17, 49, 26, 400),  # and the one with the most classes
+        (100_000, 10, 50, 1, 200),
+        (5_000, 21, 4, 128, 100),
+        (5_000, 21, 4, 1000, growth.FEWEST_DIRECTIONS),
+    ],
+)
+def test_only_problems_past_the_papers_get_fewer_directions(rows, terms, planes, rivals, wanted):
+    sets = replace(sets_of(np.zeros((rows, terms - 1)), np.arange(rows) < 9), rivals=rivals)
+    assert growth.directions(sets, np.zeros((1, planes, terms))) == wanted

@@ -27,6 +27,7 @@ class Sets:
     weights: Floats
     emphasis: tuple[float, float] = (1.0, 1.0)  # factors on f1 and f2; the paper's are both 1
     ridge: float = 0.0  # times half the normals' squared lengths is added; the paper adds nothing
+    rivals: int = 1  # the problems like this one that a classifier solves side by side
 
     @cached_property
     def shares(self) -> Floats:

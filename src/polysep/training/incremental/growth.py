@@ -19,7 +19,10 @@ SMALL_GAIN = 1e-3  # and epsilon 2 asks a stage to gain as much.
 # unlucky, so Step 3 stops only when each of these has failed.
 JITTERS = (0.3, 0.6, 1.2)
 # Problem (7) is solved loosely, since held-out accuracy stops rising long before F stops falling.
-SOLVER: dict[str, Any] = {"maxiter": 400, "bundle_size": 15, "ftol": 1e-2, "tol": 1e-3}
+SOLVER: dict[str, Any] = {"bundle_size": 15, "ftol": 1e-2, "tol": 1e-3}
+MOST_DIRECTIONS, FEWEST_DIRECTIONS = 400, 50
+# They are cut in proportion past so many multiplications in one value of F, or so many classes.
+DEAR_VALUE, MANY_RIVALS = 25e6, 32
 
 
 @dataclass(frozen=True)
@@ -106,10 +109,17 @@ def minimise(sets: Sets, start: Floats, crew: Crew | None = None) -> Floats:
     centre = _centre(sets)
     planes = _moved(start, centre)
     error = ErrorFunction(replace(sets, points=sets.points - centre), planes)
+    limit = directions(sets, planes)
     result = discrete_gradient(
-        error, planes.ravel(), line=error.along, callback=watch_the_clock, **SOLVER
+        error, planes.ravel(), line=error.along, callback=watch_the_clock, maxiter=limit, **SOLVER
     )
     return _moved(result.x.reshape(start.shape), -centre)
+
+
+def directions(sets: Sets, planes: Floats) -> int:
+    """The most that one solution of problem (7) may try."""
+    excess = max(1, len(sets.points) * planes.size / DEAR_VALUE, sets.rivals / MANY_RIVALS)
+    return max(FEWEST_DIRECTIONS, int(MOST_DIRECTIONS / excess))
 
 
 def _centre(sets: Sets) -> Floats:

@@ -30,7 +30,10 @@ class Rivalry:
         self.owners, points = self.rule.owners(n_classes), with_ones(rows.X)
         self.weights = weights = tempered(points, rows.weights)
         insides = (rows.labels == owner for owner in self.owners)
-        self.sets = [Sets(points, own, weights, _emphasis(own, weights)) for own in insides]
+        self.sets = [
+            Sets(points, own, weights, _emphasis(own, weights), rivals=len(self.owners))
+            for own in insides
+        ]
 
     def refitted(self, planes: list[Floats], ridge: float, crew: Crew) -> list[Floats]:
         """Each surface's planes, trained further with this ridge."""
