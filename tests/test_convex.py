@@ -14,7 +14,7 @@ from sklearn.svm import SVC
 from polysep import LinearClassifier, QuadraticClassifier, load
 from polysep.model import Highest, Vote, table
 from polysep.training import data
-from polysep.training.convex import cuts, sifting
+from polysep.training.convex import cuts, interior, sifting
 from polysep.training.convex.problem import Sides, oracle
 from polysep.training.convex.terms import Terms
 
@@ -324,3 +324,32 @@ def test_a_few_of_many_classes_choose_alpha_for_all():
     accuracy = fitted.score(X[1200:], y[1200:])
     assert accuracy > bayes - 0.06
     assert fitted.path_[0].validation_error == pytest.approx(1 - accuracy, abs=0.07)
+
+
+@pytest.fixture
+def compiled(monkeypatch):
+    monkeypatch.setattr(interior, "MANY_DUELS", 1)
+
+
+def test_the_compiled_method_solves_problem_5_despite_collinear_columns(compiled):
+    X, y = overlapping()
+    X = np.column_stack([X, X[:, 0] - X[:, 1], X[:, 2]])
+    assert_optimal(LinearClassifier(**PAPER).fit(X, y), X, y, balanced(y))
+
+
+@pytest.mark.parametrize("shape", [(300, 4), (30, 40)], ids=["by terms", "by rows"])
+def test_the_compiled_method_finds_libsvms_plane(compiled, shape):
+    X, y = overlapping(*shape)
+    fitted = LinearClassifier(0.1, tol=1e-9).fit(X, y)
+    encoded = fitted.model_.encoding.transform(X)
+    svm = SVC(kernel="linear", C=1 / (0.1 * len(y)), tol=1e-9).fit(encoded, y)
+    assert fitted.decision_function(X) == pytest.approx(svm.decision_function(encoded), abs=1e-3)
+
+
+def test_the_compiled_method_keeps_to_its_budget_and_the_clock(compiled):
+    X, y = load_wine(return_X_y=True)
+    with pytest.warns(ConvergenceWarning, match="after 2 iterations"):
+        LinearClassifier(alpha=0.1, max_iter=2).fit(X, y)
+    hurried = LinearClassifier(time_limit=1e-9).fit(X, y)
+    assert hurried.n_iter_ == interior.FEWEST_STEPS
+    assert hurried.score(X, y) > 0.8

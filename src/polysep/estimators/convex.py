@@ -62,7 +62,7 @@ class _ConvexClassifier(BoundaryClassifier):
         balance = data.class_weights if self.class_weight == "balanced" else None
         duels = Duels.among(len(data.classes), self.multiclass == "ovo", balance)
         by_errors = self.keep == "errors"
-        effort = Effort(crew, self.tol, self.max_iter)
+        effort = Effort(crew, self.tol, self.max_iter, len(duels))
         method = Method(self.solver, "objective", effort)
         if by_errors:  # the paper balances the classes in its objective, but counts plain rows
             method = Method("accpm", "costs" if balance is None else "rows", effort)

@@ -8,7 +8,7 @@ from scipy.linalg import lapack
 
 from polysep.model.kernels import Floats
 from polysep.optimize import Status, accpm
-from polysep.training.convex.newton import cholesky
+from polysep.training.convex.factors import cholesky
 from polysep.training.convex.problem import Effort, Sides, Solution, penalty
 from polysep.training.convex.terms import Terms
 

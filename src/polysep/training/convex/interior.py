@@ -8,6 +8,8 @@ per row, the share of its cost that presses on the surface; the rest is slack. O
 A state is those four as the lines of one array, (4, rows).
 """
 
+from collections.abc import Callable
+
 import numpy as np
 
 from polysep.model.kernels import Floats
@@ -21,26 +23,47 @@ MAX_STEPS = 200  # 10 to 40 are usual
 FEWEST_STEPS = 3  # are taken even past a time limit: by then the surface is of some use
 TO_BOUNDARY = 0.99  # the share of the longest step that is taken
 NEGLIGIBLE = 1e-15  # a gap that is lost in the rounding of margins near 1
+# A step of up to so many multiplications is mostly the interpreter's time, and so many such duels
+# repay the seconds that it takes to compile the whole method.
+SMALL_WORK, MANY_DUELS = 10**6, 100
 _FAST = {"reassoc", "contract", "arcp", "nsz", "nnan", "ninf"}  # lets the sums use SIMD
 
 
-def minimise(system: newton.System, costs: Floats, effort: Effort) -> Solution:
-    """The best point for the system's rows, whose costs are positive."""
+def minimise(
+    signed: Floats | newton.Unstored, costs: Floats, alpha: float, effort: Effort
+) -> Solution:
+    """The best point, given each row's terms times its y, (terms, rows), and its positive cost."""
+    system, limit = newton.System.of(signed, alpha), effort.max_iter or MAX_STEPS
+    small = len(system.penalty) * len(costs) * min(signed.shape) <= SMALL_WORK
+    if not (small and effort.n_duels >= MANY_DUELS and isinstance(signed, np.ndarray)):
+        return Solution(*_follow_path.py_func(system, costs, effort.tol, limit, effort.out_of_time))
+    late = effort.out_of_time()  # a kernel cannot read the clock
+    limit = min(limit, FEWEST_STEPS) if late else limit
+    point, steps, closed = _follow_path(system, costs, float(effort.tol), int(limit), None)
+    return Solution(point, steps, closed or late)
+
+
+@kernel()
+def _follow_path(
+    system: newton.System, costs: Floats, tol: float, limit: int, late: Callable[[], bool] | None
+) -> tuple[Floats, int, bool]:
+    """The fields of a `Solution`. This runs both compiled and, as `py_func`, interpreted."""
     alpha, point = system.alpha, np.zeros(len(system.penalty))
-    state = np.repeat(START, len(costs), axis=1)
+    state = START * np.ones(len(costs))
     change, targets = np.empty_like(state), np.empty((2, len(costs)))
-    stiffness, pulls = np.empty((2, len(costs)))
+    stiffness, pulls = np.empty(len(costs)), np.empty(len(costs))
     # A costly row gets a lower mu, or it would hold the others back.
     pace = 1 / (np.sqrt(costs) * np.sqrt(costs).sum())
     best, least, infeasible = point, np.inf, 1.0
-    for steps in range(1, (effort.max_iter or MAX_STEPS) + 1):
+    for steps in range(1, limit + 1):
         gap = _linearise(state, costs, stiffness, pulls, targets)
-        move = system.factorise(stiffness)
-        primal, dual = _direction(state, targets, system.margins(move(pulls, point)), change)
+        factor = newton.factorise(system, stiffness)
+        direction = newton.move(system, factor, stiffness, pulls, point)
+        primal, dual = _direction(state, targets, direction @ system.signed, change)
         gap *= (_gap_after(state, change, primal, dual, costs) / gap) ** 3
         _correct(state, change, gap / 2, pace, stiffness, pulls, targets)
-        direction = move(pulls, point)
-        primal, dual = _direction(state, targets, system.margins(direction), change)
+        direction = newton.move(system, factor, stiffness, pulls, point)
+        primal, dual = _direction(state, targets, direction @ system.signed, change)
         if alpha:  # the penalty ties the two together
             primal = dual = min(primal, dual)
         point, infeasible = point + primal * direction, infeasible * (1 - dual)
@@ -48,12 +71,12 @@ def minimise(system: newton.System, costs: Floats, effort: Effort) -> Solution:
         value = _advance(state, change, primal, dual, costs) + penalty(alpha, point)
         if value < least:
             best, least = point, value
-        closed = gap <= effort.tol * value + NEGLIGIBLE and infeasible <= effort.tol
-        if closed or not least or (steps >= FEWEST_STEPS and effort.out_of_time()):
-            return Solution(best, steps, True)
+        closed = gap <= tol * value + NEGLIGIBLE and infeasible <= tol
+        if closed or not least or (late is not None and steps >= FEWEST_STEPS and late()):
+            return best, steps, True
         if not gap > NEGLIGIBLE**2:
             break
-    return Solution(best, steps, False)
+    return best, steps, False
 
 
 @kernel(fastmath=_FAST)

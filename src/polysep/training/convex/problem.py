@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
+from numba.extending import register_jitable
 
 from polysep.model.kernels import Floats
 from polysep.training.convex.terms import Terms
@@ -27,10 +28,12 @@ class Sides:
     @classmethod
     def of(cls, rows: Rows, duel: Floats) -> "Sides":
         """The rows that take part in a duel, which is a signed factor on each class's weights."""
-        if not duel.all():
-            rows = rows[np.flatnonzero((duel != 0).take(rows.labels))]
-        costs, X = rows.weights * duel[rows.labels], rows.X
-        if not costs.all():
+        X, labels, weights, taking_part = rows.X, rows.labels, rows.weights, duel != 0
+        if np.count_nonzero(taking_part) < len(duel):
+            own = taking_part.take(labels).nonzero()[0]
+            X, labels, weights = X[own], labels[own], weights[own]
+        costs = weights * duel[labels]
+        if np.count_nonzero(costs) < len(costs):
             X, costs = X[costs != 0], costs[costs != 0]
         tame = X.max(initial=0) <= WILD and X.min(initial=0) >= -WILD
         return cls(X if tame else X.clip(-WILD, WILD), costs)
@@ -59,6 +62,7 @@ def oracle(terms: Terms, sides: Sides, point: Floats) -> Floats:
     return np.append(-terms.sums(sides.X, costs), [errors, *wrong])
 
 
+@register_jitable
 def penalty(alpha: float, point: Floats) -> float:
     return alpha / 2 * float(point[:-1] @ point[:-1])
 
@@ -76,6 +80,7 @@ class Effort:
     crew: Crew
     tol: float
     max_iter: int | None = None
+    n_duels: int = 1  # how many problems like this one are to be solved
 
     def out_of_time(self) -> bool:
         return not self.crew.has_time()

@@ -25,10 +25,7 @@ FOLDS = 5
 SMALL_ROWS, SMALL_WORK = 1000, 2e8  # a table this small cannot spare a fifth: twice the folds
 FEWEST_ROWS = 10  # a smaller table, such as a truth table, needs each of its rows to be learnt
 JUDGED_ROWS = 2000  # once this many are held out, further folds tell little more
-MANY_VOTERS, JURY = (
-    32,
-    16,
-)  # past so many classes, the pairs of so many choose for them all
+MANY_VOTERS, JURY = 32, 16  # past so many classes, the pairs of so many choose for them all
 ROWS_PER_TERM = 20  # with fewer, a surface is surer of its own rows than it should be
 JUDGED_CELLS = 2**23  # of held-out scores
 TRAINED_ROWS = 20_000  # per fold: with more, alpha hardly matters
@@ -177,11 +174,12 @@ class _Trial:
 
     def _fit(self, alpha: float) -> list[Model]:
         totals = [class_totals(rows, len(self.data.classes)) for rows in self.trained]
+        effort = Effort(self.crew, ROUGH, n_duels=len(self.duels))
 
         def solve(task: tuple[int, int]) -> Floats:
             fold, duel = task
             sides = Sides.of(self.trained[fold], self.duels.factors(duel, totals[fold]))
-            solution = sifting.minimise(self.terms, sides, alpha, Effort(self.crew, ROUGH))
+            solution = sifting.minimise(self.terms, sides, alpha, effort)
             self.crew.check()
             return solution.point
 

@@ -46,10 +46,10 @@ def catch_size(n_rows: float, n_terms: int) -> int:
 def _on_every_row(terms: Terms, sides: Sides, alpha: float, effort: Effort) -> Solution:
     costs = np.abs(sides.costs)
     if len(terms) < len(sides) and len(terms) * len(sides) > STORED_CELLS:
-        return interior.minimise(newton.Unstored(terms, sides, alpha), costs, effort)
+        return interior.minimise(newton.Unstored(terms, sides), costs, alpha, effort)
     span = Span(terms, sides.X, EXCESS if alpha else 1)
     signed = np.multiply(span.table, np.sign(sides.costs), out=span.table)
-    solution = interior.minimise(newton.stored(signed, alpha), costs, effort)
+    solution = interior.minimise(signed, costs, alpha, effort)
     return solution._replace(point=span.lift(solution.point))
 
 
@@ -128,8 +128,8 @@ class Sifting:
             self.solution = Solution(self._best, self._steps, self._exact and (holds or not spent))
             return
         signed, costs = self._reduced(catch)
-        system = newton.stored(signed, self.alpha)
-        point, steps, self._exact = interior.minimise(system, costs, effort.to(effort.tol / 2))
+        closer = effort.to(effort.tol / 2)
+        point, steps, self._exact = interior.minimise(signed, costs, self.alpha, closer)
         self._modelled = float(costs @ np.maximum(1 - point @ signed, 0))
         self._steps = max(self._steps, steps)
         probes = (*self.sieve.probes, self._towards(point, len(costs)))

@@ -46,7 +46,7 @@ def solve(
         return crew.map(partial(on_sample, effort), duels)
     starts: list[Floats] = [np.zeros(len(terms))] * len(duels)
     if steppable and not data.complete:
-        rough = partial(on_sample, Effort(crew, sifting.GUESS))
+        rough = partial(on_sample, Effort(crew, sifting.GUESS, n_duels=len(duels)))
         starts = [solution.point for solution in crew.map(rough, duels)]
     catch = sifting.catch_size(data.n_rows, len(terms))
     if by_steps and (method.solver != "auto" or catch * len(terms) <= SAMPLE_CELLS):
