@@ -9,7 +9,7 @@ from polysep.model.kernels import Floats
 from polysep.training.crew import Crew
 from polysep.training.smooth import metrics
 from polysep.training.smooth.forms import forms
-from polysep.training.smooth.ground import CLEAR_LEAD, Ground
+from polysep.training.smooth.ground import Ground
 from polysep.training.smooth.planes import Shape, Step
 from polysep.training.smooth.trials import Recipe, Trial, extensions
 
@@ -26,6 +26,7 @@ WORTHWHILE = 0.05  # the share of the Brier score that earns another round, or a
 COSTLY, CHEAP = 2e9, 4e8
 DEEPENING_EFFORT = 6.0, 16.0  # the least and the most for a step that doubles the size
 CAPPED_EFFORTS = 30.0, 90.0  # at the cap, training longer is all that is left
+CURVED_LEAD = 2.5  # standard errors over hyperplanes; the best of many gets less by chance
 BOOSTS = 1.15, 1.3, 2.2  # more training needs more noise: for larger, for longer, and at the cap
 
 
@@ -87,7 +88,7 @@ class Explorer:
             self.ground.squared_errors(candidate.scores, candidate.verdict.temperature)
             for candidate in (trial.best, rival.path[0])
         )
-        clear = self.ground.lead(ours, theirs) >= CLEAR_LEAD
+        clear = self.ground.lead(ours, theirs) >= CURVED_LEAD
         return trial if clear else replace(rival, settled=rival.path[0])
 
     def _deeper(self, trial: Trial) -> list[Step]:

@@ -93,7 +93,7 @@ def _deal(feed: Feed, state: int) -> int:
 
 @step
 def draw(feed: Feed, drawn: Indices) -> float:
-    """Fill `drawn` from the hand, at random. Returns how many of the table's rows they stand for."""
+    """Fill `drawn` from the hand, at random. Returns how many rows they stand for."""
     state, left, hand = feed.dice[0], feed.counts[0], feed.hand
     for lane in range(LANES):
         while not left:

@@ -13,7 +13,6 @@ FOLDS = 5
 JUDGED_ROWS = 1500  # folds are used until they hold out this many rows
 FOLD_ROWS = 10_000  # and a fold holds out no more than about this many
 LUCK = 0.12  # how far chance moves one candidate against another, in standard errors of either
-CLEAR_LEAD = 2.0  # standard errors; the best of many candidates gets a smaller lead by chance
 GLIMPSE = 2000  # rows that are enough for a statistic
 WILDEST = 1e6  # spreads from the centre; a cell beyond is clipped, to keep float32 finite
 EFFORT_UNIT = 300  # rows drawn per unit of effort, over the square root of the rows there are

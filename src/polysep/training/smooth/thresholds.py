@@ -9,9 +9,10 @@ from polysep.model.kernels import Indices
 from polysep.training.boxes import CELL_SECONDS, LEAF_PRICES, MOST_CELLS, Tree
 from polysep.training.crew import Crew
 from polysep.training.pruning import pruned
-from polysep.training.smooth.ground import CLEAR_LEAD, Ground
+from polysep.training.smooth.ground import Ground
 from polysep.training.smooth.trials import Candidate
 
+CLEAR_LEAD = 2.0  # standard errors
 HARD = 1e-7  # a temperature at which pruning sees only labels
 NEARLY_PERFECT = 0.01  # an error below which a tie is no accident of the folds
 # Trees are slow. So of a table with this many rows a tree first sees one in so many; and if its

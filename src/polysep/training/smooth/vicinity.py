@@ -7,20 +7,20 @@ import numpy as np
 from polysep.model.kernels import Floats, Indices
 from polysep.training.smooth.feed import MATES, Mates
 
-CELL_ROWS = 512  # neighbours are sought among no more rows than this
+FEWEST_ROWS, CELL_ROWS = 7, 512  # neighbours are sought among more than the first, up to the last
 
 
 def neighbours(X: Floats, labels: Indices, weights: Floats, rng: np.random.Generator) -> Mates:
     """For each row that has weight, some near ones that have its label and weight, (len(X), MATES).
 
     Each is the nearest in its own random part of the candidates, which is far quicker to find than
-    the very nearest few. A row without candidates is its own neighbour.
+    the very nearest few. In a class too small to have a shape, each row is its own neighbour.
     """
     found = np.arange(len(X), dtype=np.int32)[:, None].repeat(MATES, axis=1)
     rows = rng.permutation(np.flatnonzero(weights))
     rows = rows[np.argsort(labels[rows], kind="stable")]
     for members in np.split(rows, np.flatnonzero(np.diff(labels[rows])) + 1):
-        for cell in _cells(X, members):
+        for cell in _cells(X, members) if len(members) > FEWEST_ROWS else ():
             parts = np.resize(np.arange(len(cell)), (MATES, -(-len(cell) // MATES)))
             own = X[cell]
             distances = np.einsum("ij,ij->i", own, own) / 2 - own @ own.T
