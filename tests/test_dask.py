@@ -165,7 +165,7 @@ def test_rows_whose_order_may_change_are_not_fitted():
     lazy = dd.from_pandas(frame, npartitions=3).shuffle("key", shuffle_method="disk")
     estimator = LinearClassifier(alpha=0).fit(lazy[["x"]], lazy["label"])  # one shuffle for both
     assert estimator.score(lazy[["x"]], lazy["label"]) == 1
-    with pytest.warns(UserWarning, match="the answers may not line up"):
+    with pytest.raises(ValueError, match="the answers may not line up"):
         estimator.predict(lazy[["x"]])
     for X, y in (lazy[["x"]].values, lazy["label"]), (lazy[["x"]], lazy["label"].compute()):
         with pytest.raises(ValueError, match="the target may not line up"):

@@ -303,6 +303,24 @@ def test_a_truth_table_is_learnt(y, repeats):
     assert list(fit(X * repeats, y * repeats).predict(X)) == y
 
 
+def test_a_rounding_error_does_not_change_the_model():
+    X, y = wedge(300)
+    spellings = X.round(2), (100 * X).round() * 0.01
+    scores = [fit(cells, y).decision_function(X) for cells in spellings]
+    np.testing.assert_allclose(*scores, rtol=1e-6, atol=1e-6)
+
+
+def test_score_takes_the_labels_that_fit_does_and_no_others():
+    X, _ = wedge(200)
+    y = pd.cut(X[:, 0], [-np.inf, np.median(X[:, 0]), np.inf])
+    clf = fit(X, y)
+    assert clf.score(X, y) > 0.95
+    with pytest.raises(ValueError, match="The target holds labels such as"):
+        clf.score(X, y.astype(str))
+    with pytest.raises(ValueError, match="one value per row"):
+        clf.score(X, "label")
+
+
 def test_groups_that_allow_no_validation_are_refused():
     X, y = wedge(100)
     with pytest.raises(ValueError, match="No group can be held out"):

@@ -9,12 +9,14 @@ from sklearn.tree import DecisionTreeClassifier
 
 from polysep.model import Encoding, Highest, Model, Numeric, Sign, Surfaces
 from polysep.training.boxes import Tree
-from polysep.training.calibration import judge
+from polysep.training.calibration import judge, shifts
 from polysep.training.crew import Crew
 from polysep.training.pruning import pruned
 from polysep.training.rows import Rows
 from polysep.training.smooth import descent, kernels, planes
+from polysep.training.smooth.feed import MATES, Lesson
 from polysep.training.smooth.metrics import Metric
+from polysep.training.smooth.vicinity import neighbours
 
 
 def unscaled(width):
@@ -39,13 +41,57 @@ def test_the_kernels_gradient_agrees_with_numpy(width):
     expected = pulls.reshape(32, 18).T @ np.column_stack([X, np.ones(32)])
 
     np.testing.assert_allclose(planes.scores(start, planes.padded(X), width), scores, atol=1e-5)
-    lesson = descent.Lesson(planes.padded(X), width, labels, weights, noise=0.0, sparsity=0.0)
+    lesson = Lesson(planes.padded(X), width, labels, weights, noise=0.0, sparsity=0.0)
     moments = descent.at_rest(start)
     kernels.descend(start, moments, lesson.feed(rng), np.array([[0.0, 2.0]]), 2, 0.0)
     found = np.column_stack([moments.weights[0, :, :width], moments.offsets[0]])
     # The kernel's exponential is right to 6%.
     gap = np.linalg.norm(found / (1 - kernels.MOMENTUM) - expected)
     assert gap < 0.05 * np.linalg.norm(expected)
+
+
+@pytest.mark.parametrize("n_rows", [200, 3000])
+def test_neighbours_are_near_rows_of_the_same_class_that_are_not_held_out(n_rows):
+    rng = np.random.default_rng(0)
+    X, labels = planes.padded(rng.random((n_rows, 2))), np.arange(n_rows) % 2
+    labels[:3] = 2
+    weights = 1.0 * (np.arange(n_rows) % 5 != 4)
+    mates, rows = neighbours(X, labels, weights, rng), np.flatnonzero(weights)[3:]
+    assert (labels[mates] == labels[:, None]).all()
+    assert weights[mates[rows]].all()
+    assert (mates[:3] == np.arange(3)[:, None]).all()  # too small a class
+    assert (mates[rows] != rows[:, None]).all()
+    # So many rows of a class lie nearer than a neighbour, by the area of the disc up to it.
+    nearer = np.pi * ((X[mates[rows]] - X[rows, None]) ** 2).sum(axis=2) * len(rows) / 2
+    assert MATES / 2 < nearer.mean() < 2 * MATES
+
+
+def test_a_row_is_shaken_only_where_its_neighbour_differs():
+    X, labels = planes.padded(np.array([[1.0, 0, 0], [1, 2, 0]])), np.zeros(2, np.intp)
+    mates = np.array([[1] * MATES, [0] * MATES], np.int32)
+    lesson = Lesson(X, 3, labels, np.array([1.0, 0]), 0.0, 0.0, reach=0.4, mates=mates)
+    start = planes.blank(2, Highest(), 3)
+    moments, feed = descent.at_rest(start), lesson.feed(np.random.default_rng(0))
+    kernels.descend(start, moments, feed, np.array([[0.0, 2.0]]), 1000, 0.0)
+    mean_row = moments.weights[0, 0, :3] / moments.offsets[0, 0]
+    np.testing.assert_allclose(mean_row, [1, 2 * 0.4 * 0.25, 0], atol=0.05)
+
+
+def test_shifts_undo_a_bias_in_the_scores():
+    rng = np.random.default_rng(0)
+    true = 2 * rng.normal(size=(20_000, 3))
+    labels = (true + rng.gumbel(size=true.shape)).argmax(axis=1)
+    found = shifts(3 * (true + np.array([0.5, 0, -0.5])), labels, np.ones(len(true)), 3)
+    np.testing.assert_allclose(found - found[1], [-1.5, 0, 1.5], atol=0.2)
+
+
+@pytest.mark.parametrize("rule", [Highest(), Sign(0), Sign(1)])
+def test_raised_planes_move_the_gap_between_two_scores(rule):
+    rng = np.random.default_rng(0)
+    start = planes.grown(planes.blank(2, rule, 3), planes.Shape(2, 2), 3, rng)
+    X = planes.padded(rng.normal(size=(5, 3)))
+    moved = planes.scores(planes.raised(start, np.array([1.0, 3.0])), X, 3)
+    np.testing.assert_allclose(np.diff(moved - planes.scores(start, X, 3)), 2, atol=1e-5)
 
 
 @pytest.mark.parametrize("shape", [(5,), (5, 5)])

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from polysep.estimators.inputs import labelled, thread_count
+from polysep.estimators.inputs import labelled, tally, thread_count
 from polysep.model import Categorical, Ignored, Model
 from polysep.model.kernels import Floats
 from polysep.model.lazy import is_dask, outline
@@ -61,10 +61,14 @@ class BoundaryClassifier(ClassifierMixin, BaseEstimator, ABC):
 
         Parameters
         ----------
-        X : array, sparse matrix or data frame, in memory or on Dask
-        y : the class of each row
-        sample_weight : a weight per row; a row of weight zero is as good as absent
-        groups : a label per row; rows of one group never straddle a validation split
+        X : array, sparse matrix or data frame
+            The table, in memory or on Dask.
+        y : array or column
+            The class of each row.
+        sample_weight : array or None
+            A weight per row. A row of weight zero is as good as absent.
+        groups : array or None
+            A label per row. Rows of one group never straddle a validation split.
         """
         self._check_parameters()
         crew = Crew(thread_count(self.n_jobs), self.time_limit, self.verbose)
@@ -108,12 +112,14 @@ class BoundaryClassifier(ClassifierMixin, BaseEstimator, ABC):
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """The weighted share of rows that `predict` gets right."""
-        if not is_dask(X):
-            return super().score(X, y, sample_weight)
-        from polysep.estimators.partitioned import accuracy
+        table = self._matching(X)
+        if is_dask(X):
+            from polysep.estimators.partitioned import tallied
 
-        self._matching(X)
-        return accuracy(self.model_, X, y, sample_weight)
+            right, whole = tallied(self.model_, X, y, sample_weight)
+        else:
+            right, whole = tally(self.model_, table, y, sample_weight)
+        return float(right / whole)
 
     def _matching(self, X: Any) -> Any:
         """The table, if its columns are those of `fit`. Only a mismatch pays for scikit-learn."""

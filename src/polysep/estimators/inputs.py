@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.utils import column_or_1d
 
-from polysep.model import cells
+from polysep.model import Model, cells
 from polysep.model.encoding import check_width
 from polysep.model.kernels import Floats, Indices
 from polysep.model.table import Coded, Table
@@ -67,6 +67,8 @@ def check_classes(classes: NDArray[Any]) -> None:
 
 def coded(values: Any, n_rows: int, name: str) -> tuple[NDArray[Any], Indices]:
     """The distinct values of a column in order, and each row's position among them."""
+    if values is None or np.isscalar(values):
+        raise ValueError(f"The {name} must have one value per row, not be {values!r}.")
     array = np.asarray(values)
     if array.dtype.kind == "U" and not isinstance(values, np.ndarray):
         array = np.asarray(values, dtype=object)  # or a NaN among text would become "nan"
@@ -117,6 +119,19 @@ def class_factors(class_weight: Any, classes: NDArray[Any], totals: NDArray[Any]
     if set(known) - set(class_weight) and (strangers := set(class_weight) - set(known)):
         raise ValueError(f"class_weight names {strangers.pop()!r}, which is not a class.")
     return present * checked_weights([class_weight.get(label, 1) for label in known], len(known))
+
+
+def tally(model: Model, X: Any, y: Any, sample_weight: Any) -> Floats:
+    """The weight of the rows that the model gets right, and of all the rows."""
+    predicted = model.predict(X)
+    classes, places = coded(y, len(predicted), "target")
+    weights = checked_weights(sample_weight, len(places))
+    if len(classes) and isinstance(classes[0], str) != isinstance(model.classes[0], str):
+        raise ValueError(
+            f"The target holds labels such as {classes.tolist()[0]!r}, but the model's are such as "
+            f"{model.classes.tolist()[0]!r}: convert them."
+        )
+    return np.array([weights @ (predicted == classes[places]), weights.sum()])
 
 
 def thread_count(n_jobs: int | None) -> int:

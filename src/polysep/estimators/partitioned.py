@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -16,6 +17,7 @@ from polysep.estimators.inputs import (
     checked_weights,
     class_factors,
     coded,
+    tally,
 )
 from polysep.model import Model
 from polysep.model.kernels import Floats
@@ -56,18 +58,11 @@ def partitioned(
     return source, classes, factors[factors > 0]
 
 
-def accuracy(model: Model, X: Any, y: Any, sample_weight: Any) -> float:
-    """The weighted share of a Dask table's rows that the model gets right."""
-
-    def tally(table: Any, labels: Any, weights: Any) -> tuple[float, float]:
-        classes, places = coded(labels, table.shape[0], "target")
-        weights = checked_weights(weights, len(places))
-        return weights @ (model.predict(table) == classes[places]), weights.sum()
-
+def tallied(model: Model, X: Any, y: Any, sample_weight: Any) -> Floats:
+    """As `inputs.tally`, for a Dask table."""
     tables = pieces_of(X)
     beside = _beside(X, tables, y, "target"), _beside(X, tables, sample_weight, "sample_weight")
-    right, whole = np.sum(compute(*map(delayed(tally), tables, *beside)), axis=0)
-    return float(right / whole)
+    return np.sum(compute(*map(delayed(partial(tally, model)), tables, *beside)), axis=0)
 
 
 def _beside(X: Any, tables: Sequence[Delayed], values: Any, name: str) -> Sequence[Any]:

@@ -1,7 +1,6 @@
 """Dask's frames and arrays: how to tell one, and how to answer for one without computing it."""
 
 import sys
-import warnings
 from collections.abc import Callable, Sequence
 from functools import partial, wraps
 from typing import Any, TypeVar, cast
@@ -69,7 +68,7 @@ def lazy_on_dask(method: Method) -> Method:
         meta, task = method(self, outline(X)), delayed(partial(answer, self))
         lengths = [np.nan] * X.npartitions if is_frame(X) else X.chunks[0]
         if loose_shuffles(pieces := pieces_of(X)):
-            warnings.warn(out_of_line("the answers"), stacklevel=2)
+            raise ValueError(out_of_line("the answers"))
         parts = zip(pieces, lengths, strict=True)
         return concatenate(
             [from_delayed(task(p), (n, *meta.shape[1:]), meta.dtype) for p, n in parts]

@@ -27,6 +27,25 @@ class Model:
 
     A frame's columns are matched by name, and an array's by position. The answer for a Dask
     table is a Dask array, not yet computed.
+
+    Attributes
+    ----------
+    encoding : Encoding
+        What becomes of each training column.
+    surfaces : Surfaces
+        The faces, as weights on the encoded columns.
+    rule : Sign, Highest or Vote
+        How the surfaces' heights decide the class.
+    classes : array
+        The labels, in the order of the scores and probabilities.
+    temperature : float
+        What the scores are divided by to give probabilities.
+    path : tuple of Stage
+        Each size that training tried.
+    coverage : Coverage or None
+        The training rows that each polyhedron wins.
+    source : mapping
+        How the training file was read, if there was one.
     """
 
     encoding: Encoding
@@ -36,7 +55,7 @@ class Model:
     temperature: float = 1.0
     path: tuple[Stage, ...] = ()
     coverage: Coverage | None = None
-    source: Mapping[str, Any] = field(default_factory=dict)  # how the training file was read
+    source: Mapping[str, Any] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "classes", frozen(self.classes))
@@ -155,5 +174,9 @@ class Model:
 
 def softmax(scores: Floats, temperature: float) -> Floats:
     """Class scores as probabilities, along the last axis."""
-    odds = np.exp((scores - scores.max(axis=-1, keepdims=True)) / temperature)
-    return odds / odds.sum(axis=-1, keepdims=True)
+    odds = np.array(scores, order="F")  # NumPy is slow to reduce short runs
+    odds -= odds.max(axis=-1, keepdims=True)
+    odds /= temperature
+    np.exp(odds, out=odds)
+    odds /= odds.sum(axis=-1, keepdims=True)
+    return odds

@@ -8,6 +8,7 @@ from polysep.model.kernels import Floats, Indices
 from polysep.model.value import softmax
 
 COLDEST, HOTTEST = -10, 10  # temperatures are sought between these powers of two
+SHIFT_STEPS, SHIFT_DOUBT = 6, 10  # the last is the precision of a prior that a shift is zero
 
 
 class Verdict(NamedTuple):
@@ -42,6 +43,16 @@ def judge(scores: Floats, labels: Indices, weights: Floats) -> Verdict:
     shift = float(np.clip(-slope / curve, -0.5, 0.5)) if curve > 0 else 0.0
     lowest = max(around[1] + slope * shift + curve * shift**2 / 2, 0.9 * around[1])
     return Verdict(lowest, float(shares @ (scores.argmax(axis=1) != labels)), 2.0 ** (best + shift))
+
+
+def shifts(scores: Floats, labels: Indices, weights: Floats, temperature: float) -> Floats:
+    """The likeliest amount to add to each class's score, by damped Newton steps from zero."""
+    shift, seen = np.zeros(scores.shape[1]), np.bincount(labels, weights, scores.shape[1])
+    for _ in range(SHIFT_STEPS):
+        chances = softmax(scores + shift * temperature, temperature)
+        slope = seen - weights @ chances - SHIFT_DOUBT * shift
+        shift += slope / (weights @ (chances * (1 - chances)) + SHIFT_DOUBT) / 2
+    return shift * temperature
 
 
 def squared_errors(scores: Floats, labels: Indices, temperature: float) -> Floats:

@@ -108,12 +108,15 @@ class Rows:
 
 @kernel((_CELLS, _TAGS))
 def _hashes(cells: Any, tags: Any) -> Any:
-    """One number per row, from the bits of its cells and its tag: equal rows sort side by side."""
+    """One number per row, from the bits of its cells and its tag: equal rows sort side by side.
+
+    The last bits are rounded off, or a rounding error would reorder the rows and change the model.
+    """
     hashes = np.empty_like(tags)
     for row in range(len(tags)):
         mixed = (tags[row] + _GOLDEN) * _GOLDEN
         for column in range(cells.shape[1]):
-            mixed ^= cells[row, column]
+            mixed ^= (cells[row, column] + np.uint64(2**11)) >> np.uint64(12)
             mixed = (mixed ^ (mixed >> np.uint64(32))) * _GOLDEN
         hashes[row] = mixed
     return hashes

@@ -36,7 +36,9 @@ def descend(
     """
     n_replicas = 2 if shared and draws * planes.weights.size > SHARED_WORK else 1
     tiles = int(np.clip(np.sqrt(draws) / 30, 2, 16)) // n_replicas  # batches of 32 to 256 rows
-    plan = schedule(max(FEWEST_STEPS, int(draws / (tiles * n_replicas * LANES))), lesson)
+    n_steps = max(FEWEST_STEPS, int(draws / (tiles * n_replicas * LANES)))
+    boldness = 1 + BOLDER / (1 + lesson.noise / QUIET)
+    plan = schedule(n_steps, lesson.width, lesson.pace * boldness / max(1, lesson.noise))
     size = max(1, ROUND_WORK // (tiles * LANES * (planes.weights.size + 1000)))
     size = size if n_replicas == 1 else min(size, SHARED_STEPS)
     replicas = [(_copy(planes), at_rest(planes), lesson.feed(rng)) for _ in range(n_replicas)]
@@ -53,11 +55,10 @@ def descend(
     return replicas[0][0]
 
 
-def schedule(n_steps: int, lesson: Lesson) -> Floats:
+def schedule(n_steps: int, width: int, pace: float) -> Floats:
     """Each step's rate, which falls along a cosine, and its sharpness."""
     steps = np.arange(n_steps)
-    boldness = 1 + BOLDER / (1 + lesson.noise / QUIET)
-    peak = RATE * boldness * dilution(lesson.width) / max(1, lesson.noise)
+    peak = RATE * pace * dilution(width)
     unbiased = np.sqrt(1 - MEMORY ** (steps + 1.0))  # Adam's squares start from zero
     rates = peak * unbiased * (1 + np.cos(np.pi * steps / n_steps)) / 2
     first, last = SHARPNESS

@@ -60,7 +60,7 @@ class Explorer:
             self._scout(self._variants(before))
             gain = before.cost - self.leader.cost
             self._scout([_notched(self.leader.recipe, change) for change in (-1, 1)])
-            if gain < WORTHWHILE:
+            if gain < WORTHWHILE + before.best.luck:
                 break
 
     def deepen(self, trial: Trial) -> None:
@@ -93,7 +93,7 @@ class Explorer:
 
     def _deeper(self, trial: Trial) -> list[Step]:
         """The steps that might better a trial's best."""
-        shape, effort, boost, depth = trial.best.step
+        shape, effort, boost, depth, _ = trial.best.step
         if shape.planes == 1:
             return []
         larger = [Shape(2 * shape.polyhedra, shape.faces)]

@@ -12,7 +12,7 @@ from polysep.model.kernels import Floats, Indices
 from polysep.model.lanes import fma, load, step, store
 from polysep.training.smooth.simd import LANES
 
-MATES = 8  # the neighbours of each row
+MATES = 8  # the neighbours of each row; three bits of a random number pick one
 INWARD = np.float32(0.25)  # the mean move towards a neighbour, in spreads of that move
 # A row's noise is a run of a fixed pool. Few places to start from stay in the fastest cache, but
 # there must be many more than columns.
@@ -52,14 +52,22 @@ class Lesson:
     sparsity: float
     reach: float = 0.0  # the spread of the move towards a neighbour, as a share of the way
     mates: Mates = field(default_factory=lambda: np.empty((0, MATES), np.int32))
+    pace: float = 1.0  # the factor on the rate
 
     def feed(self, rng: np.random.Generator) -> Feed:
         n_rows = np.count_nonzero(self.weights)
         weights = (self.weights * (n_rows / self.weights.sum())).astype(np.float32)
         n_starts = np.clip(STARTS_PER_COLUMN << self.width.bit_length(), FEWEST_STARTS, MOST_STARTS)
         return Feed(
-            *(self.X, self.width, self.labels, weights),
-            *(self.mates, self.noise, self.reach, _pool(), int(n_starts)),
+            X=self.X,
+            width=self.width,
+            labels=self.labels,
+            weights=weights,
+            mates=self.mates,
+            noise=self.noise,
+            reach=self.reach,
+            pool=_pool(),
+            n_starts=int(n_starts),
             chances=(self.weights > 0).astype(np.float32),
             hand=np.empty(len(weights), np.intp),
             counts=np.array([0, 0, n_rows], np.intp),
@@ -69,8 +77,9 @@ class Lesson:
 
 @cache
 def _pool() -> Floats:
-    """Each short run is balanced, so that a narrow table's few starts have no bias."""
-    pool = np.random.default_rng(0).standard_normal((MAX_FEATURES // 1024 + 18, 1024), np.float32)
+    """Each run of the fewest starts has mean zero, so that so few numbers carry no bias."""
+    n_runs = (MOST_STARTS + MAX_FEATURES + LANES) // FEWEST_STARTS + 1
+    pool = np.random.default_rng(0).standard_normal((n_runs, FEWEST_STARTS), np.float32)
     return (pool - pool.mean(axis=1, keepdims=True)).ravel()
 
 

@@ -17,7 +17,7 @@ def _form(name: str, rule: Rule, *shapes: tuple[int, int]) -> Form:
 
 
 def forms(n_classes: int, cap: float) -> list[Form]:
-    """The forms worth trying, the most general first."""
+    """The forms worth trying: the most general first, and single planes per class last."""
     if n_classes == 2:
         found = [
             _form("polyhedra", Sign(1), (1, 1), (2, 2), (4, 4)),

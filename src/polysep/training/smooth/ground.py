@@ -3,7 +3,7 @@
 import numpy as np
 
 from polysep.model.kernels import Floats, Indices
-from polysep.training.calibration import Verdict, judge, squared_errors
+from polysep.training.calibration import Verdict, judge, shifts, squared_errors
 from polysep.training.rows import Rows
 from polysep.training.smooth.metrics import tameness
 from polysep.training.smooth.planes import Step, padded
@@ -55,6 +55,11 @@ class Ground:
     def judge(self, scores: list[Floats]) -> Verdict:
         """The verdict on each fold's scores for the rows that it held out."""
         return judge(np.concatenate(scores), self.held_labels, self.held_weights)
+
+    def shifts(self, scores: list[Floats], temperature: float) -> Floats:
+        """What to add to each class's held-out scores, so that it is expected as often as seen."""
+        weights = self.held_weights * (self._held_trials.sum() / self.held_weights.sum())
+        return shifts(np.concatenate(scores), self.held_labels, weights, temperature)
 
     def lead(self, losses: Floats, rival_losses: Floats) -> float:
         """By how many standard errors the held-out losses are below a rival's, row against row."""

@@ -55,9 +55,8 @@ class Passes:
         crew: Crew,
         rng: np.random.Generator,
     ) -> None:
-        self.deck, self.crew, self.rng = deck, crew, rng
+        self.deck, self.width, self.crew, self.rng = deck, ground.width, crew, rng
         self.teach = partial(_lesson, ground.width, noise, sparsity)
-        self.sample = self.teach(ground.rows)
         self.order = (block for _ in count() for block in rng.permutation(deck.n_blocks).tolist())
         self.gathered = None
         if deck.n_rows <= min(GATHERED_ROWS, GATHERED_CELLS / ground.X.shape[1]):
@@ -67,7 +66,7 @@ class Passes:
     def descend(self, planes: Planes, draws: float, boldness: float) -> Planes:
         """The planes after `draws` rows of minibatch Adam, at `boldness` times the usual rate."""
         tiles = int(np.clip(min(draws / FEWEST_STEPS, self.deck.block_rows) / LANES, 2, TILES))
-        plan = schedule(ceil(draws / (tiles * LANES)), self.sample) * (boldness, 1)
+        plan = schedule(ceil(draws / (tiles * LANES)), self.width, boldness)
         state, work = (deepcopy(planes), at_rest(planes)), draws * planes.weights.size
         if lesson := self.gathered:
             feed = lesson.feed(self.rng)

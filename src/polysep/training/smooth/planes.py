@@ -43,6 +43,7 @@ class Step(NamedTuple):
     effort: float
     boost: float = 1.0  # the factor on the recipe's noise
     depth: int = 0  # steps taken since scouting
+    pace: float = 1.0  # the factor on the rate
 
 
 def padded(matrix: Floats) -> Floats:
@@ -86,6 +87,13 @@ def scores(planes: Planes, X: Floats, width: int, picked: Indices | None = None)
     out = np.empty((len(picked), len(planes.polyhedron_starts) - 1), np.float32)
     kernels.score(planes, X, width, picked, out)
     return out
+
+
+def raised(planes: Planes, shifts: Floats) -> Planes:
+    """The planes with a shift added to each class's score, or as much to the gap between two."""
+    counts = np.diff(planes.face_starts[planes.polyhedron_starts])
+    shifts = shifts - shifts[counts.argmin()]  # a class without faces stays at zero
+    return planes._replace(offsets=planes.offsets + np.repeat(shifts, counts).astype(np.float32))
 
 
 def as_surfaces(planes: Planes, centre: Floats) -> Surfaces:

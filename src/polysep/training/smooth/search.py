@@ -13,7 +13,7 @@ from polysep.training.smooth.explore import HIGH, Explorer
 from polysep.training.smooth.forms import forms
 from polysep.training.smooth.ground import Ground
 from polysep.training.smooth.kernels import Planes
-from polysep.training.smooth.planes import Shape, Step, as_surfaces, scores
+from polysep.training.smooth.planes import Shape, Step, as_surfaces, raised, scores
 from polysep.training.smooth.streaming import improved
 from polysep.training.smooth.thresholds import boxes_if_better
 from polysep.training.smooth.trials import SLACK, Candidate, Recipe, Trial, climb
@@ -22,6 +22,7 @@ EXPLORING, DEEPENING = 0.4, 0.4  # the shares of a time limit's remainder that e
 # The last descent is the chosen step again, up to this many times as long as this work allows.
 FINAL_LENGTH, FINAL_WORK = 3.5, 4e9
 FINAL_NOISE = 0.7  # of the chosen step's, for there are more rows now and nearer neighbours
+FINAL_PACE = 0.5  # the planes start near their places
 PRUNING_BUDGET = 0.003  # as a share of the Brier score
 
 
@@ -56,10 +57,13 @@ def _streamed(
     data: Data, trial: Trial, ground: Ground, cap: float, crew: Crew, rng: np.random.Generator
 ) -> Model | None:
     """The recipe grown anew on a large table, unless the sample's own model does as well."""
-    model = _first_fold(data, trial, ground)
+    model, recipe = _first_fold(data, trial, ground), trial.recipe
+    if ground.n_classes == 2 and recipe.form == (options := forms(2, cap))[0]:
+        # A sample cannot tell them apart, but given many rows one surface stalls far sooner.
+        recipe = replace(recipe, form=options[-1])
     with suppress(OutOfTime):
         model = boxes_if_better(trial.best, model, ground, cap, crew, rng) or model
-        return improved(model, data, trial.recipe, ground, cap, crew, rng)
+        return improved(model, data, recipe, ground, cap, crew, rng)
     return model
 
 
@@ -71,11 +75,13 @@ def _first_fold(data: Data, trial: Trial, ground: Ground) -> Model:
 
 def _retrained(trial: Trial, ground: Ground, crew: Crew, rng: np.random.Generator) -> Planes:
     """The chosen step again, on every row, from where it left the first fold."""
-    recipe, step = trial.recipe, trial.best.step
-    start = recipe.metrics[-1].folded(recipe.metrics[0].unfolded(trial.best.folds[0]))
+    recipe, best, step = trial.recipe, trial.best, trial.best.step
+    start = recipe.metrics[-1].folded(recipe.metrics[0].unfolded(best.folds[0]))
     factor = float(np.clip(FINAL_WORK / ground.work(step), 1, FINAL_LENGTH))
-    steps = [step._replace(effort=factor * step.effort, boost=FINAL_NOISE * step.boost)]
-    return climb(start, steps, recipe, recipe.lesson(ground, -1, rng), ground, rng, crew, True)[0]
+    step = Step(step.shape, factor * step.effort, FINAL_NOISE * step.boost, step.depth, FINAL_PACE)
+    [planes] = climb(start, [step], recipe, recipe.lesson(ground, -1, rng), ground, rng, crew, True)
+    # Noise pushes a curved boundary outwards, which the held-out rows show.
+    return raised(planes, ground.shifts(best.scores, best.verdict.temperature))
 
 
 def _unvalidated(data: Data, ground: Ground, crew: Crew, rng: np.random.Generator) -> Model:

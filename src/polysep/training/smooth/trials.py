@@ -130,11 +130,10 @@ def climb(
 ) -> list[Planes]:
     """The planes after each step in turn: the max-min paper's incremental growth."""
     planes, found = planes or blank(ground.n_classes, recipe.form.rule, ground.width), []
-    for shape, effort, boost, depth in steps:
+    for shape, effort, boost, depth, pace in steps:
+        noise, sparsity = lesson.noise * boost, lesson.sparsity / FADE**depth
+        adapted = replace(lesson, noise=noise, sparsity=sparsity, pace=pace)
         planes = grown(planes, shape, ground.width, rng)
-        boosted = replace(
-            lesson, noise=lesson.noise * boost, sparsity=lesson.sparsity / FADE**depth
-        )
-        planes = descend(planes, boosted, effort * ground.unit, rng, crew, shared)
+        planes = descend(planes, adapted, effort * ground.unit, rng, crew, shared)
         found.append(planes)
     return found
