@@ -121,7 +121,7 @@ def test_the_other_models(table, kind, options, parameters):
         (with_cell(7, "rate", "1e308"), [], "'rate' holds infinity or a value too large"),
         ("x,id\n" + "".join(f"{n % 2},{n}\n" for n in range(30)), [], "name the --target"),
         (
-            "x,y\n" + "".join(f"{n},c{n}\n" for n in range(1001)),
+            "x,y\n" + "".join(f"{n},c{n // 2}\n" for n in range(2002)),
             ["--target", "y"],
             "limit is 1,000",
         ),
@@ -317,6 +317,12 @@ POINTS, SHARES = range(1, 41), [n / 100 for n in range(1, 41)]
         (amounts("${}", POINTS), "€12", r"with € here, but was with \$"),
         (amounts("{} kg", POINTS), "12 lb", "with lb here, but was with kg"),
         (amounts("{}", POINTS), "12 kg", "with kg here, but was without a unit"),
+        (amounts("{}%", [*range(39), 900]), "2", "without a unit here, but was with %"),
+        (amounts("{}%", [*range(30)] * 9 + [900]), "0.9", "without a unit here, but was with %"),
+        (amounts("{0}:{0:02}", range(24)), "16", "without a unit here, but was with hh:mm"),
+        (amounts("{}%", [*range(39), 900]), "0.2", 0.2),
+        (amounts("{} years", POINTS), "1 year", 1),
+        (amounts("USD {}", POINTS), "12 USD", 12),
         (amounts("{}%", POINTS), "12%", 0.12),
         (amounts("{}%", POINTS), "0.12", 0.12),
         (amounts("{}", SHARES), "12%", 0.12),
@@ -345,6 +351,51 @@ def test_a_rescaled_column_is_refused_but_an_outlier_or_a_later_year_is_not(tabl
     assert len(run("predict", "model.json", table(amounts("{}", [1700]))).rows()) == 2
     assert not fit(table(amounts("{}", [2019] * 20 + [2020] * 20))).error
     assert len(run("predict", "model.json", table(amounts("{}", [2026] * 40))).rows()) == 41
+
+
+def test_the_stored_unit_reads_a_batch_in_which_few_cells_have_it(table):
+    assert not fit(table(amounts("{} kg", POINTS))).error
+    found = run("predict", "model.json", table("x\n6 kg\n17\n21\n"), "--proba")
+    assert (chances(found) == load("model.json").predict_proba([[6], [17], [21]])).all()
+    assert "'7 lb'" in run("predict", "model.json", table("x\n6 kg\n7 lb\n")).error
+
+
+@pytest.mark.parametrize(
+    ("trained", "given"),
+    [
+        ([1, 2] * 20, [9] * 20),
+        ([1, 2] * 20, [*range(3, 13)] * 2),
+        (np.linspace(21, 29, 40), np.linspace(0, 2, 20)),
+        (POINTS, range(1000, 1040)),
+    ],
+)
+def test_drift_gets_a_warning_and_an_answer(table, trained, given):
+    assert not fit(table(amounts("{}", trained))).error
+    found = run("predict", "model.json", table(amounts("{}", given)))
+    assert len(found.rows()) == 1 + len(given)
+    assert "same units?" in found.warnings
+
+
+def test_an_outlier_in_training_does_not_hide_another_unit(table):
+    metres = np.linspace(1.5, 1.9, 100)
+    assert not fit(table(amounts("{}", [175, *metres]))).error
+    assert "--extrapolate" in run("predict", "model.json", table(amounts("{}", metres * 100))).error
+
+
+@pytest.mark.parametrize("name", ["model.c", "model.SQL", "other.csv", "book.xlsx"])
+def test_a_model_is_not_written_over_an_export_or_a_table(table, tmp_path, name):
+    kept = write(tmp_path / name, "kept")
+    error = run("fit", table(CLEAN), "-o", kept).error
+    assert "end it in .json" in error
+    assert ("polysep export" in error) == name.startswith("model")
+    assert kept.read_text() == "kept"
+
+
+def test_an_id_that_is_declared_a_number_is_used(table):
+    path = table(FRAME.to_csv(index_label="id"))
+    assert "--type 'id=number'" in fit(path).warnings
+    assert "6 used" in fit(path, "--type", "id=number").out
+    assert load("model.json").encoding.used[0].name == "id"
 
 
 def test_a_saved_index_is_left_out_and_the_model_serves_pandas_too(table):

@@ -67,6 +67,9 @@ SAME = {
     "thousands points": changed(";", rate=comma, income=lambda c: f"{int(c):,}".replace(",", ".")),
     "thousands spaces": changed(income=lambda cell: f"{int(cell):,}".replace(",", "\xa0")),
     "currency": changed(income=lambda cell: f"${int(cell):,}.00"),
+    "rupees": changed(income=lambda cell: f"₹{int(cell):,}.00"),
+    "currency code": changed(income=lambda cell: f"USD {int(cell):,}.00"),
+    "reais": changed(";", rate=comma, income=lambda cell: f"R$ {cell},00"),
     "brackets": changed(rate=lambda cell: f"({cell[1:]})" if "-" in cell else cell),
     "minus sign": changed(rate=lambda cell: cell.replace("-", "\u2212")),
     "exponents": changed(rate=lambda cell: f"{float(cell):E}"),
@@ -250,7 +253,7 @@ def test_a_doubtful_first_row_is_asked_about():
 
 def test_codes_with_words_become_categories_aloud():
     text = "doors,y\n" + "2,a\n3,b\n4,a\n5more,b\n" * 10
-    with pytest.warns(UserWarning, match=r"'doors' is read as categories.*'5more'"):
+    with pytest.warns(UserWarning, match=r"'doors' is read as text.*'5more'"):
         assert read(text).X["doors"].dtype == pl.Categorical
 
 
@@ -264,6 +267,43 @@ def test_a_word_after_every_number_is_their_unit():
     lesson = read(changed(income=lambda cell: f"{int(cell):,} EUR", rate=lambda cell: f"{cell}m/s"))
     assert_is_sample(lesson)
     assert lesson.manner.units == {"income": "EUR", "rate": "m/s"}
+
+
+def column_of(cells):
+    return read("x;y\n" + "".join(f"{cell};{at % 2}\n" for at, cell in enumerate(cells))).X["x"]
+
+
+def test_a_percentage_is_the_very_number_that_its_share_is():
+    tenths = range(-999, 1000)
+    assert column_of(f"{n / 10}%" for n in tenths).to_list() == [n / 1000 for n in tenths]
+    assert column_of(["1.48e1%", "(14.8%)", ".5 %", "0.5"]).to_list() == [0.148, -0.148, 0.005, 0.5]
+
+
+@pytest.mark.parametrize(
+    ("pattern", "cell", "value"),
+    [
+        ("{} years", "1 year", 1),
+        ("Rs. {}", "Rs. 12,34,567.50", 1234567.5),
+        ("EUR {}", "-EUR 1.234,5", -1234.5),
+        ("{}:30", "16:15", 58500),
+        ("{}:30", "12:15:01 AM", 901),
+        ("{}:30", "4:15pm", 58500),
+        ("SKU {}", "SKU 1", "SKU 1"),
+        ("{} ms", "1 m", "1 m"),
+    ],
+)
+def test_amounts_and_times_of_day_are_numbers_and_codes_are_not(pattern, cell, value):
+    assert column_of([cell, *map(pattern.format, range(2, 20))])[0] == value
+
+
+@pytest.mark.parametrize(
+    ("pattern", "copies"), [("${:,}.31", 1), ("${:,}.31", 4), ("{},5 kg", 4), ("${:,}", 1)]
+)
+def test_a_target_of_amounts_is_no_set_of_classes(pattern, copies):
+    text = "x;y\n" + "".join(f"1;{pattern.format(n * 1001)}\n" for n in range(30)) * copies
+    with pytest.raises(ValueError, match="--type 'y=category'"):
+        read(text, {"target": "y"})
+    assert len(read(text, {"target": "y", "type": ["y=category"]}).labels) == 30
 
 
 def test_types_and_gaps_can_be_forced():

@@ -14,10 +14,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import sparse
 
-from polysep import MaxMinClassifier, load
+from polysep import LinearClassifier, MaxMinClassifier, load
 from polysep.model import Categorical, Encoding, Ignored, Numeric, frames, kernels
 from polysep.model.table import as_table
 from polysep.training.columns import draft_encoding
+from polysep.training.identifiers import warn_of_counters
+from polysep.training.rows import Rows
 
 seeded = settings(max_examples=8, derandomize=True, deadline=None, database=None)
 
@@ -358,6 +360,51 @@ def test_numbers_that_only_name_the_rows_are_left_out(name):
     assert [type(column) for column in clf.model_.encoding.columns] == [Numeric] * 3 + [Ignored]
 
 
+@pytest.mark.parametrize(
+    "name",
+    [
+        *("candidate_id", "update_id", "ticket_id", "loanid", "loan_no", "employee_number"),
+        *("Unnamed: 0", "parcelid", "badge_no", "ClaimNumber", "id_parcel"),
+    ],
+)
+def test_a_counter_is_left_out_under_any_name_for_an_id(name):
+    table = as_table(pd.DataFrame({name: np.r_[5000:5300]}))
+    with pytest.warns(UserWarning, match="is left out"):
+        assert isinstance(draft_encoding(table, np.ones(300)).columns[0], Ignored)
+
+
+@pytest.mark.parametrize(
+    "times", [np.r_[1990:2020], np.r_[202401:202413], np.r_[20240101:20240131]]
+)
+def test_a_saved_index_of_times_stays(times):
+    table = as_table(pd.DataFrame({"Unnamed: 0": times}))
+    assert isinstance(draft_encoding(table, np.ones(len(times))).columns[0], Numeric)
+
+
+def test_a_period_is_the_moment_at_which_it_starts():
+    months = pd.Series([*pd.period_range("2020-01", periods=39, freq="M"), None], dtype="period[M]")
+    y, starts = np.arange(40) // 20, months.dt.start_time.to_frame("month")
+    clf = fit(months.to_frame("month"), y)
+    assert_same(clf, fit(starts, y))
+    assert (clf.predict(months.to_frame("month")) == clf.predict(starts)).all()
+
+
+def test_dicts_are_matched_by_key():
+    columns, y = customers()
+    frame = pd.DataFrame(columns)
+    model, backwards = fit(frame, y).model_, frame.iloc[:, ::-1]
+    expected, rows = model.class_scores(frame), backwards.to_dict("records")
+    for table in rows, backwards.to_dict("list"):
+        np.testing.assert_array_equal(model.class_scores(table), expected)
+    np.testing.assert_array_equal(model.class_scores(rows[0]), expected[:1])
+    with pytest.raises(ValueError, match="columns that the table lacks"):
+        model.predict({"other": 1})
+    unnamed = fit(*wedge(40)).model_
+    assert (
+        unnamed.class_scores({"x2": 3, "x0": 1, "x1": 2}) == unnamed.class_scores([[1, 2, 3]])
+    ).all()
+
+
 def test_a_saved_index_is_left_out_even_if_it_starts_again():
     X, y = sorted_by_class()
     frame = pd.DataFrame({"Unnamed: 0": np.r_[:40, :20], "x": X[:, 0]})
@@ -367,9 +414,10 @@ def test_a_saved_index_is_left_out_even_if_it_starts_again():
 
 def test_real_features_are_not_taken_for_ids():
     X, y = sorted_by_class()
-    counting = "year", "t", "step", "time_id", "frameID", "heat_index", "lipid", "NO", "x0"
+    counting = "year", "t", "step", "time_id", "frameID", "heat_index", "timestep_id", "NO", "x0"
     frame = pd.DataFrame(dict.fromkeys(counting, np.arange(60)))
     frame = frame.assign(index=np.arange(60) / 7, shop_id=np.arange(60) % 15, idx=np.r_[1960:2020])
+    frame["lipid"] = frame["paid"] = np.sort(np.random.default_rng(0).integers(900, size=60))
     for table in frame, np.c_[np.arange(60), X], pd.DataFrame(np.c_[np.arange(60), X]):
         assert {type(column) for column in fit(table, y).model_.encoding.columns} == {Numeric}
 
@@ -414,7 +462,7 @@ def test_columns_that_are_coded_together_keep_their_own_levels(form, monkeypatch
     columns = {name: rng.choice([*"abcd", "", None], 40).tolist() for name in levels}
     encoding = Encoding(tuple(Categorical(n, tuple(zip(own))) for n, own in levels.items()))
     expected = [
-        [np.nan if cell is None else own.find(cell or "?") for cell in columns[name]]
+        [own.find(cell) if cell else np.nan for cell in columns[name]]
         for name, own in levels.items()
     ]
     np.testing.assert_array_equal(encoding.raw(as_table(form(columns))).T, expected)
@@ -449,3 +497,14 @@ def test_a_repeated_name_is_refused():
         fit(frame, [0, 1])
     with pytest.raises(ValueError, match="Two columns have the name 'a'"):
         fit(frame.iloc[:, 1:], [0, 1]).model_.predict(frame)
+
+
+@pytest.mark.parametrize("stride", [1, 7])
+def test_a_kept_counter_is_named_if_the_classes_lie_along_it(stride):
+    rng, y = np.random.default_rng(0), np.arange(300) // 100
+    measured = np.sort(rng.integers(10**5, size=300))
+    X = np.c_[5000 + stride * np.arange(300), rng.permutation(300), measured].astype(float)
+    encoding = LinearClassifier().fit(X, rng.permutation(y)).model_.encoding
+    with pytest.warns(UserWarning, match="'x0' counts the rows.* in 3 runs") as said:
+        warn_of_counters(encoding, Rows(X, y, np.ones(300), np.ones(300, int)))
+    assert len(said) == 1

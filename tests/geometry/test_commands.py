@@ -4,6 +4,7 @@ import pytest
 from typer.testing import CliRunner
 
 from polysep.cli.app import app
+from polysep.cli.bounds import bounds_of
 from polysep.model import Stage
 from tests.geometry.cases import loan_model
 
@@ -45,8 +46,18 @@ def test_explain_to_a_class(run):
     assert "already" in run(f"{start} no")
 
 
+def test_limits_may_be_spelt_as_a_file_may(run):
+    start = "explain model.json rows.csv --row 1 --to"
+    exact = run(f"{start} yes --freeze debt --decrease income --bound home=rented")
+    assert run(f"{start} yes --freeze Debt --decrease INCOME --bound Home=Rented") == exact
+    assert run(f"{start} YES").split()[-3:] == ["home", "rented", "owned"]
+    model = replace(loan_model(), source={"units": {"debt": "%", "income": "$"}})
+    found = bounds_of(model, ["Debt=14.8%..", "income=..$1,500"])
+    assert found == {"debt": [0.148, None], "income": [None, 1500]}
+
+
 @pytest.mark.parametrize(
-    "options", ["", "rows.csv", "rows.csv --columns debt income --row 1", "--kind path"]
+    "options", ["", "rows.csv", "rows.csv --columns Debt income --row 1", "--kind path"]
 )
 def test_plot(run, options, tmp_path):
     run(f"plot model.json {options} -o picture.png")
@@ -73,6 +84,8 @@ def test_plot_contributions_as_svg(run, tmp_path):
         ("explain model.json rows.csv --to no --bound debt", "LOW..HIGH"),
         ("explain model.json rows.csv --to no --bound home=owned..rented", "no category"),
         ("explain model.json rows.csv --to no --bound debt=1.. --bound debt=..9", "two ranges"),
+        ("explain model.json rows.csv --to no --bound debt=low..", "'low'.*write a number"),
+        ("explain model.json rows.csv --to no --bound debt=10%..", "with no unit"),
         ("plot model.json rows.csv --kind contributions -o a.png", "add --row"),
         ("plot model.json -o rows.csv", "not supported"),
         ("plot model.json rows.csv -o rows.csv", "also an input"),

@@ -11,6 +11,11 @@ from typing import Annotated, Any, Literal
 import typer
 
 ModelFile = Annotated[Path, typer.Argument(metavar="MODEL", help="A file written by `fit`.")]
+_EXPORTS = (".c", ".h", ".cpp", ".onnx", ".sql", ".lp")
+_DATA = (
+    *(".csv", ".tsv", ".data", ".xlsx", ".xls", ".ods", ".parquet", ".arff", ".libsvm", ".svm"),
+    *(".json", ".gz", ".bz2", ".xz", ".zip"),
+)
 DATA_HELP = (
     "A table, or a folder or glob of its parts; - for standard input; or example:digits, iris, "
     "wine or breast_cancer."
@@ -99,6 +104,14 @@ def with_option_groups(command: Callable[..., None]) -> Callable[..., None]:
     gathered.__signature__ = inspect.Signature(spread)  # type: ignore[attr-defined]
     gathered.__annotations__ = {p.name: p.annotation for p in spread}
     return gathered
+
+
+def check_suffix(output: Path, own: str, command: str) -> None:
+    """Refuse a name that promises another format than `own`: it may be that of a file to keep."""
+    if (suffix := output.suffix.lower()) != own and suffix in _EXPORTS + _DATA:
+        hint = " To get code from a model, use `polysep export`." * (suffix in _EXPORTS)
+        writes = f"{command} writes {own[1:].upper()}"
+        raise ValueError(f"{writes}, which {output} would belie: end it in {own}.{hint}")
 
 
 def check_output(output: Path, *inputs: str | Path) -> None:

@@ -10,7 +10,6 @@ from polysep.cli.startup import load_model
 
 if TYPE_CHECKING:
     from polysep.geometry import Counterfactual, Explanation
-    from polysep.model import Model
 
 MAX_LINES = 15
 RowNumber = Annotated[int, typer.Option("--row", min=0, help="Which row, counting from 0.")]
@@ -50,43 +49,28 @@ def explain(
         raise ValueError("Limits on the changes need a class to change to: add --to CLASS.")
     model = load_model(model_file)
     from polysep import geometry
+    from polysep.cli.bounds import bounds_of
     from polysep.cli.manner import class_named
     from polysep.cli.reading import read_row
+    from polysep.tables.spellings import Names
 
     given = read_row(model, data, file, row)
     lines = list(_why(geometry.explain(model, given), row, full))
     if to is not None:
+        names = Names(model.encoding.names)
         found = geometry.counterfactual(
             model,
             given,
             class_named(model, to),
-            freeze=freeze or (),
-            increase=increase or (),
-            decrease=decrease or (),
-            bounds=_bounds(model, bound or []),
+            freeze=names.require_all(freeze or (), "--freeze"),
+            increase=names.require_all(increase or (), "--increase"),
+            decrease=names.require_all(decrease or (), "--decrease"),
+            bounds=bounds_of(model, bound or []),
             whole=whole,
             time_limit=time_limit,
         )
         lines += ["", *_changes(found, to)]
     print("\n".join(lines))
-
-
-def _bounds(model: "Model", texts: list[str]) -> dict[str, list[str | None]]:
-    from polysep.model import Categorical
-
-    categories = [c.name for c in model.encoding.columns if isinstance(c, Categorical)]
-    bounds: dict[str, list[str | None]] = {}
-    for text in texts:
-        name, _, ends = text.rpartition("=")
-        if owner := max((c for c in categories if text.startswith(f"{c}=")), key=len, default=""):
-            bounds.setdefault(owner, []).append(text.removeprefix(f"{owner}="))
-        elif not name or ends.count("..") != 1:
-            raise ValueError(f"Write --bound as COLUMN=LOW..HIGH or COLUMN=CATEGORY, not {text!r}.")
-        elif name in bounds:
-            raise ValueError(f"Column {name!r} has two ranges: give one, as COLUMN=LOW..HIGH.")
-        else:
-            bounds[name] = [end or None for end in ends.split("..")]
-    return bounds
 
 
 def _why(why: "Explanation", row: int, full: bool) -> Iterator[str]:

@@ -12,6 +12,7 @@ from polysep.cli.arguments import (
     ColumnOptions,
     FileOptions,
     check_output,
+    check_suffix,
     with_option_groups,
 )
 from polysep.cli.cluster import Scheduler, cluster
@@ -46,6 +47,7 @@ def fit(
         )
     files = parts_of(paths[0], scheduler)
     check_output(output, *paths, *files)
+    check_suffix(output, ".json", "fit")
     with progress("loading (the first run compiles for a few seconds)") as show:
         from polysep.cli.lesson import read_lesson
         from polysep.cli.report import fit_report

@@ -18,13 +18,15 @@ from polysep.cli.features import (
 )
 from polysep.cli.manner import Manner
 from polysep.cli.roles import Roles, groups_of, weights_of
-from polysep.cli.target import check_last_column, check_stray_rows, labelled_rows
+from polysep.cli.target import check_class_count, check_stray_rows, labelled_rows
 from polysep.model import Categorical, Encoding, Model
+from polysep.model.lazy import is_dask
 from polysep.tables import Kind, Rows, Source, open_table
 from polysep.tables.labels import classes_of
 from polysep.tables.layout import totals_column
 from polysep.tables.messages import listed, shown
 from polysep.tables.notation import GAPS
+from polysep.training.identifiers import has_id_name
 
 
 @dataclass(frozen=True)
@@ -39,6 +41,7 @@ class Lesson:
     labels: Mapping[Any, str]  # the spelling of each class
     spellings: Spellings  # per column of categories
     manner: Manner
+    forced: Mapping[str, Kind]  # by --type
 
     def learn(self, estimator: Any, rows: Any = None) -> Model:
         """Fit the estimator to these rows, or to all."""
@@ -47,13 +50,20 @@ class Lesson:
                 f"The target {shown(self.roles.target)} has only one class, "
                 f"{listed(self.labels.values())}: name another --target."
             )
-        parts = self.X, self.y, self.weights, self.groups
+        parts = self._disguised(), self.y, self.weights, self.groups
         model = estimator.fit(*(p if p is None or rows is None else p[rows] for p in parts)).model_
         names = self.roles.features or model.encoding.names
         columns = tuple(map(self._respelled, model.encoding.columns, names))
         labels = [self.labels[label] for label in model.classes.tolist()]
         source = {**model.source, **replace(self.manner, labels=labels).stored()}
         return replace(model, encoding=Encoding(columns, bool(self.roles.features)), source=source)
+
+    def _disguised(self) -> Any:
+        """The table, with a name that is no ID's for each column that is declared a number."""
+        numbers = (name for name in self.roles.features if self.forced.get(name) == "number")
+        if not (names := {name: f"{name} (a number)" for name in filter(has_id_name, numbers)}):
+            return self.X
+        return self.X.rename(columns=names) if is_dask(self.X) else self.X.rename(names)
 
     def _respelled(self, column: Any, name: str) -> Any:
         if not isinstance(column, Categorical):
@@ -88,8 +98,8 @@ def _lesson(source: Source, rows: Rows, columns: ColumnOptions, file: FileOption
         source.format == "parquet" and source.column(rows, target).dtype == pl.String
     )
     y, labels = classes_of(cells, target, as_text)
-    if not columns.target:
-        check_last_column(len(labels), len(y), target)
+    if forced.get(target) != "category":
+        check_class_count(len(labels), len(y), target, bool(columns.target))
     check_stray_rows(y, labels, target, rows.lines)
     if source.format == "libsvm":
         found = indexed_features(rows, notation, file.index_base)
@@ -100,7 +110,7 @@ def _lesson(source: Source, rows: Rows, columns: ColumnOptions, file: FileOption
     weights = weights_of(source, rows, roles.weight, found.notation)
     groups = groups_of(source, rows, roles.group, found.notation)
     manner = _manner(source, target, found)
-    return Lesson(found.X, y, weights, groups, roles, labels, found.spellings, manner)
+    return Lesson(found.X, y, weights, groups, roles, labels, found.spellings, manner, forced)
 
 
 def _check_totals(rows: Rows, forced: dict[str, Kind]) -> None:

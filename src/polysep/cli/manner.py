@@ -9,6 +9,7 @@ from polysep.cli.arguments import FileOptions
 from polysep.model import Model, ModelFileError
 from polysep.tables import Expected, Notation, Options
 from polysep.tables.notation import GAPS
+from polysep.tables.spellings import Names
 
 _SEPARATORS = {"tab": "\t", r"\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
 _DECIMALS = {"point": ".", "comma": ","}
@@ -96,4 +97,5 @@ def label_texts(model: Model) -> list[str]:
 
 def class_named(model: Model, text: str) -> Any:
     """The class that the training file spelt so. Other text is left for `geometry` to judge."""
-    return dict(zip(label_texts(model), model.classes.tolist(), strict=True)).get(text, text)
+    classes = dict(zip(label_texts(model), model.classes.tolist(), strict=True))
+    return classes.get(Names(list(classes)).get(text) or text, text)

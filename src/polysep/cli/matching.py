@@ -1,7 +1,7 @@
 """Which of a file's columns is which of the training table's."""
 
 from polysep.cli.manner import Manner
-from polysep.model import Encoding, Ignored
+from polysep.model import Encoding
 from polysep.tables import Source
 from polysep.tables.libsvm import LABEL
 from polysep.tables.messages import listed, warn
@@ -39,7 +39,7 @@ class Match:
 
     def _positions(self) -> dict[str, str]:
         source, manner, own = self._source, self._manner, list(self._encoding.names)
-        used = (column.name for column in self._encoding.columns if not isinstance(column, Ignored))
+        used = (column.name for column in self._encoding.used.values())
         missing = [name for name in used if not self._names.get(name)]
         named = self._encoding.named and manner.header is not False
         if source.header and not missing:

@@ -10,9 +10,9 @@ from polysep.cli.arguments import ColumnOptions, FileOptions
 from polysep.cli.features import Spellings
 from polysep.cli.folders import heard, retell
 from polysep.cli.lesson import Lesson, read_if_any
-from polysep.cli.units import PERCENT
 from polysep.tables.labels import classes_of, places_of
 from polysep.tables.messages import shown
+from polysep.tables.numbers import PERCENT
 from polysep.tables.source import nameless
 from polysep.tables.spellings import grouped, unified
 

@@ -52,6 +52,7 @@ def plot(
 
     from polysep.cli.reading import read_row
     from polysep.model.atomic import replacing
+    from polysep.tables.spellings import Names
 
     figure = Figure(SIZE, DOTS_PER_INCH, layout="constrained")
     at = None if data is None or row is None else read_row(model, data, file, row)
@@ -62,7 +63,8 @@ def plot(
         pictures.contributions(model, at, ax=ax)
     else:
         X, y = (None, None) if data is None else _sample(model, data, file)
-        pictures.regions(model, X, y, columns=columns, at=at, ax=ax)
+        axes = columns and [Names(model.encoding.names).require(c, "--columns") for c in columns]
+        pictures.regions(model, X, y, columns=axes, at=at, ax=ax)
     with replacing(output) as stream:
         figure.savefig(stream, format=output.suffix[1:] or "png")
 

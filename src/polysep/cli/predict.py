@@ -15,14 +15,13 @@ from polysep.cli.arguments import (
     ModelFile,
     ScoringOptions,
     check_output,
+    check_suffix,
     with_option_groups,
 )
 from polysep.cli.cluster import Scheduler, cluster
 from polysep.cli.folders import heard, parts_of, retell
 from polysep.cli.progress import progress
 from polysep.cli.startup import load_model
-
-_NOT_CSV = (".xlsx", ".xls", ".parquet", ".json", ".gz", ".tsv")
 
 
 @with_option_groups
@@ -46,8 +45,7 @@ def predict(
         output = None
     if output:
         check_output(output, model_file, data, *files)
-        if output.suffix.lower() in _NOT_CSV:
-            raise ValueError(f"predict writes CSV, which {output} would belie: end it in .csv.")
+        check_suffix(output, ".csv", "predict")
     model = load_model(model_file)
     from polysep.cli.predictions import csv_pieces
     from polysep.model.atomic import replacing

@@ -12,7 +12,7 @@ from polysep.cli.folders import parts_of
 from polysep.cli.manner import Manner, label_texts
 from polysep.cli.matching import Match
 from polysep.cli.units import Units
-from polysep.model import Categorical, Ignored, Model, Numeric
+from polysep.model import Categorical, Model, Numeric
 from polysep.model.cells import loosely
 from polysep.model.table import as_table
 from polysep.tables import Kind, Notation, Rows, Source, open_table
@@ -25,7 +25,7 @@ from polysep.tables.spellings import folded
 @contextmanager
 def reading(model: Model, data: str, file: ScoringOptions) -> Iterator["Reader"]:
     manner = Manner.of(model)
-    used = [column.name for column in model.encoding.columns if not isinstance(column, Ignored)]
+    used = [column.name for column in model.encoding.used.values()]
     with open_table(data, manner.options(file, used, len(model.encoding.columns))) as source:
         yield Reader(model, source, manner, file)
 
@@ -37,9 +37,9 @@ class Reader:
         self.source, self.notation = source, manner.notation(file)
         self.match = Match(model.encoding, manner, source)
         self._encoding, self._manner, self._file = model.encoding, manner, file
-        self._used = [c for c in model.encoding.columns if not isinstance(c, Ignored)]
+        self._used = list(model.encoding.used.values())
         self._units = Units([c for c in self._used if isinstance(c, Numeric)], manner.units or {})
-        self._levels = {c.name: _Levels(c) for c in self._used if isinstance(c, Categorical)}
+        self._levels = {c.name: Levels(c) for c in self._used if isinstance(c, Categorical)}
         self._warned, self._first = set[str](), True
 
     def __iter__(self) -> Iterator[Rows]:
@@ -72,7 +72,7 @@ class Reader:
         ]
         separator = self.source.separator
         self.notation = self.notation.settled(columns, self._manner.usual(separator), separator)
-        found = self.notation.read(columns, lines)
+        found = self.notation.read(columns, lines, self._manner.units)
         self._units.check_signs(found)
         for name, sizes, rescaled in () if self._file.extrapolate else self._units.far(found):
             if rescaled and self._first:  # a later batch may be the far end of a sorted file
@@ -126,7 +126,7 @@ class Reader:
             warn(message)
 
 
-class _Levels:
+class Levels:
     """A column's stored spellings, found whatever their case, spacing or leading zeros."""
 
     def __init__(self, column: Categorical) -> None:

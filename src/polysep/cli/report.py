@@ -48,8 +48,7 @@ def fit_report(
 def _used(model: Model) -> str:
     kinds = Counter(
         "category" if isinstance(column, Categorical) else "date" if column.date else "number"
-        for column in model.encoding.columns
-        if not isinstance(column, Ignored)
+        for column in model.encoding.used.values()
     )
     counts = ", ".join(f"{kind}: {count:,}" for kind, count in kinds.items())
     return f"{kinds.total():,} used ({counts})"

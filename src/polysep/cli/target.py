@@ -8,6 +8,7 @@ import polars as pl
 
 from polysep.tables import Notation, Rows, Source
 from polysep.tables.messages import shown, warn
+from polysep.training.identifiers import NEARLY_ALL
 
 MANY_ROWS = 20  # from here on, a new value in every row is no accident
 
@@ -34,11 +35,13 @@ def labelled_rows(
     return rows.take(cells.is_not_null().to_numpy()), cells.drop_nulls()
 
 
-def check_last_column(n_classes: int, n_rows: int, target: str) -> None:
-    if n_rows >= MANY_ROWS and 2 * n_classes > n_rows:
+def check_class_count(n_classes: int, n_rows: int, target: str, named: bool) -> None:
+    """A target that the user named gets more of the benefit of the doubt."""
+    if n_rows >= MANY_ROWS and n_classes > (NEARLY_ALL if named else 0.5) * n_rows:
         raise ValueError(
-            f"the last column, {shown(target)}, has {n_classes:,} values in {n_rows:,} rows, which "
-            "is no set of classes: name the --target."
+            f"the {'target' if named else 'last column'}, {shown(target)}, has {n_classes:,} "
+            f"values in {n_rows:,} rows, which is no set of classes: name the --target that is, "
+            f"or pass --type {shown(target + '=category')}."
         )
 
 

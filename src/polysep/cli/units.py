@@ -8,14 +8,15 @@ import polars as pl
 from polysep.model import Numeric
 from polysep.tables.messages import shown
 from polysep.tables.notation import Readings
-from polysep.tables.numbers import is_word
+from polysep.tables.numbers import CLOCK, MANY_VALUES, PERCENT, is_currency
 
-PERCENT = "%"
+USUAL = 4  # spreads from the centre: training values beyond are outliers, and set no range
 SLACK = 1.5  # a new value may be this many times the largest of training
-FAR = 3  # training ranges beyond the range's ends: no typical value belongs there
+FAR = 3  # usual ranges beyond the range's ends: no typical value belongs there
 RESCALED = 2  # nearly every change of unit multiplies or divides by more than this
 SHRUNK = 10  # this far below a range of positive values is far too, though near in a straight line
 ENOUGH_ROWS = 10  # fewer may all be outliers
+_TAILS = 0.02, 0.98  # clipped, as training does, before a spread is measured
 _PROBED_ROWS = 256  # of a batch: enough to show what is typical
 
 
@@ -25,7 +26,7 @@ class Units:
     def __init__(self, columns: Sequence[Numeric], trained: dict[str, str]) -> None:
         self._columns = [column for column in columns if not column.date]
         self._trained, self._seen = trained, dict[str, str]()
-        facts = [(column.low, column.high, column.scale) for column in self._columns]
+        facts = [(*_usual(column), column.scale) for column in self._columns]
         self._low, self._high, self._scale = np.reshape(facts, (-1, 3)).T
 
     def check_signs(self, found: Readings) -> None:
@@ -37,7 +38,7 @@ class Units:
                 raise ValueError(
                     f"column {shown(name)} has both {self._seen[name]} and {given}: use one unit."
                 )
-            if trained != given and not _compatible(column, trained, given, found.values[name]):
+            if not compatible(column, trained, given, found.values[name]):
                 raise ValueError(
                     f"column {shown(name)} is written {_with(given)} here, but was "
                     f"{_with(trained)} in training, from {_spelt(column.low, trained)} to "
@@ -59,28 +60,47 @@ class Units:
         )
         for at in np.flatnonzero(2 * far.sum(axis=0) > filled):
             column, typical = self._columns[at], np.median(values[far[:, at], at])
-            least = max(column.low, -column.high, 0)
-            rescaled = typical and not least / RESCALED <= abs(typical) <= RESCALED * _top(column)
             sizes = (
                 f"{shown(column.name)} is typically {typical:g} here, but ran from {column.low:g} "
                 f"to {column.high:g} in training"
             )
-            yield column.name, sizes, bool(rescaled and filled[at] >= ENOUGH_ROWS)
+            yield column.name, sizes, _rescaled(column, values[np.isfinite(values[:, at]), at])
 
 
-def _compatible(column: Numeric, trained: str | None, given: str | None, values: pl.Series) -> bool:
-    if trained and given:
+def compatible(column: Numeric, trained: str | None, given: str | None, values: pl.Series) -> bool:
+    """Whether values that are written with the `given` unit mean what training's did."""
+    if trained == given or not len(sizes := np.abs(values.drop_nulls().drop_nans().to_numpy())):
+        return True
+    if (trained and given) or trained == CLOCK:
         return False
     if PERCENT not in (trained, given):
-        return not is_word(given)
-    sizes, top = np.abs(values.drop_nulls().drop_nans().to_numpy()), _top(column)
-    if trained:  # bare numbers are shares if they are no larger than training's
-        return sizes.max(initial=0) <= (SLACK * top if top > 1 else min(1, SLACK * top))
-    return top <= 1 and not 0 < 100 * sizes.max(initial=0) <= SLACK * top  # or 0.5% may be 0.5
+        return not given or is_currency(given)
+    typical = np.median(sizes[sizes > 0]) if sizes.any() else 0
+    top, usual = max(-column.low, column.high), max(map(abs, _usual(column)))
+    if given:
+        return usual <= 1 and not 0 < 100 * typical <= SLACK * usual  # or 0.5% may be 0.5
+    # Past 1 and twice the centre, a bare number is nearer the centre as a percentage.
+    shares = typical <= min(SLACK * usual, max(1, 2 * abs(column.centre)))
+    return bool(shares and sizes.max() <= (SLACK * top if top > 1 else min(1, SLACK * top)))
 
 
-def _top(column: Numeric) -> float:
-    return max(-column.low, column.high)
+def _usual(column: Numeric) -> tuple[float, float]:
+    """The training range, less its outliers."""
+    reach = USUAL * column.spread
+    return max(column.low, column.centre - reach), min(column.high, column.centre + reach)
+
+
+def _rescaled(column: Numeric, values: np.ndarray) -> bool:
+    """Whether one factor takes training's centre and spread to these. Drift has no such factor."""
+    if len(values) < ENOUGH_ROWS or (column.whole and column.high - column.low < MANY_VALUES):
+        return False  # a few whole values, such as months, have no unit
+    values = values.clip(*np.quantile(values, _TAILS))
+    if column.spread > abs(column.centre) and column.low <= values.mean() <= column.high:
+        return False  # the far end of a long tail
+    factor = values.std() / (column.spread or column.scale)
+    low, high = sorted([column.centre / RESCALED, column.centre * RESCALED])
+    fits = factor * (low - column.spread) < values.mean() < factor * (high + column.spread)
+    return bool(fits and not 1 / RESCALED <= factor <= RESCALED)
 
 
 def _with(unit: str | None) -> str:

@@ -70,9 +70,10 @@ def _encoding_rows(plan: Plan) -> dict[str, list[str]]:
             rows["numbers"].append(f"{{{feature.centre}, {feature.scale}, {place}}}")
         elif feature.kind == LEVEL:
             rows["levels"] += [f"{{{_string(text)}, {place}}}" for text in plan.spellings(feature)]
+        elif isinstance(column := plan.model.encoding.columns[feature.column], Categorical):
+            rows["text_gaps"].append(f"{{{place}, {column.empty_is_gap:d}}}")
         else:
-            step = "text_gaps" if plan.is_text(feature.column) else "number_gaps"
-            rows[step].append(f"{{{place}}}")
+            rows["number_gaps"].append(f"{{{place}}}")
     for term, (left, right) in enumerate(plan.surfaces.products, len(plan.features)):
         rows["products"].append(f"{{{left}, {right}, {term}}}")
     return rows

@@ -79,9 +79,10 @@ STEPS = {
 """,
     ),
     "text_gaps": (
-        "$index column, term;",
+        "$index column, term, if_empty;",
         """\
-        terms[@text_gaps[i].term] = !text[@text_gaps[i].column];
+        const char *cell = text[@text_gaps[i].column];
+        terms[@text_gaps[i].term] = !cell || (!*cell && @text_gaps[i].if_empty);
 """,
     ),
     "products": (

@@ -49,6 +49,7 @@ _SQLITE_NUMBER = (
     "CASE WHEN {0} = CAST({0} AS NUMERIC) THEN CAST({0} AS REAL) WHEN {0} <> '' THEN 9e999 END"
 )
 _NUMBER = "NULLIF(CAST({0} AS DOUBLE PRECISION), 'NaN')"
+_FLAG = _NUMBER.format("replace(replace(lower(CAST({0} AS TEXT)), 'true', '1'), 'false', '0')")
 
 DIALECTS = {
     "sqlite": Dialect(
@@ -56,7 +57,10 @@ DIALECTS = {
         max_columns=2000,
         folded=_ascii_folded,
         number=_SQLITE_NUMBER,
-        flag=_SQLITE_NUMBER,
+        flag=(
+            "CASE lower({0}) WHEN 'true' THEN 1e0 WHEN 'false' THEN 0e0 "
+            f"ELSE {_SQLITE_NUMBER} END"
+        ),
         date=(
             "CASE WHEN {0} = CAST({0} AS NUMERIC) THEN CAST({0} AS REAL) WHEN {0} <> '' THEN "
             "COALESCE(round((julianday({0}) - 2440587.5) * 86400000) / 1000, 9e999) END"
@@ -78,7 +82,7 @@ DIALECTS = {
         max_columns=2**31,
         folded=_ascii_folded,
         number=_NUMBER,
-        flag=_NUMBER,
+        flag=_FLAG,
         date="epoch_us({0}) / 1e6",
         text=(
             "CASE WHEN typeof({0}) IN ('FLOAT', 'DOUBLE') "
@@ -93,7 +97,7 @@ DIALECTS = {
         max_columns=1664,
         folded=lambda name: name.encode()[:POSTGRESQL_NAME_BYTES].decode(errors="ignore"),
         number=_NUMBER,
-        flag=_NUMBER.format("replace(replace(CAST({0} AS TEXT), 'true', '1'), 'false', '0')"),
+        flag=_FLAG,
         date="CAST(EXTRACT(EPOCH FROM {0}) AS DOUBLE PRECISION)",
         text=(
             "CASE WHEN pg_typeof({0}) IN ('real', 'double precision') "

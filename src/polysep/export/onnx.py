@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from polysep.export.plan import Plan, unused
-from polysep.model import Categorical, Ignored, Model, Numeric
+from polysep.model import Categorical, Model, Numeric
 from polysep.model.kernels import GAP, LARGEST, LEVEL, Floats, Indices
 
 OPSET, IR_VERSION = 19, 9  # the first in which Equal compares strings
@@ -96,9 +96,7 @@ def _matrix(graph: _Graph, plan: Plan) -> tuple[str, list[Any]]:
 def _columns(graph: _Graph, plan: Plan) -> tuple[str, list[Any]]:
     """As `_matrix`, from one input per column."""
     ports, cells = [], {}
-    for index, column in enumerate(plan.model.encoding.columns):
-        if isinstance(column, Ignored):
-            continue
+    for index, column in plan.model.encoding.used.items():
         name = column.name
         if name in ("", *OUTPUTS):
             name = unused(f"{name}_", graph.taken)

@@ -68,9 +68,6 @@ class Plan:
             ballots[second].append((surface, 1))
         return ballots
 
-    def is_text(self, column: int) -> bool:
-        return isinstance(self.model.encoding.columns[column], Categorical)
-
     def spellings(self, level: Feature) -> tuple[str, ...]:
         """The texts that set a LEVEL feature."""
         column = self.model.encoding.columns[level.column]

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 
 from polysep.export.dialects import DIALECTS, Dialect, identifier
 from polysep.export.plan import Label, Plan, nonzero
-from polysep.model import Model, Numeric
+from polysep.model import Categorical, Model, Numeric
 from polysep.model.encoding import Feature
 from polysep.model.kernels import GAP, LARGEST, NUMBER
 
@@ -77,6 +77,8 @@ def _cells(plan: Plan, engine: Dialect) -> Step:
         if isinstance(column, Numeric):
             binary = column.whole and column.low >= 0 and column.high <= 1
             reader = engine.date if column.date else engine.flag if binary else engine.number
+        elif isinstance(column, Categorical) and column.empty_is_gap:
+            reader = f"NULLIF({reader}, '')"
         step[f"c{index}"] = reader.format(f"source.{identifier(column.name)}")
     return step
 

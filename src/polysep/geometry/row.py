@@ -10,7 +10,7 @@ import narwhals.stable.v2 as nw
 import numpy as np
 from scipy.sparse import issparse
 
-from polysep.model import Categorical, Column, Encoding, Ignored, Numeric
+from polysep.model import Categorical, Column, Encoding, Numeric
 from polysep.model.kernels import Floats
 from polysep.model.table import as_table
 
@@ -83,7 +83,7 @@ def _cells_by_key(given: Any) -> dict[Any, Any]:
 def _matched(keys: list[Any], encoding: Encoding) -> list[Any]:
     """The row's key for each of the model's columns: by name if both have names."""
     spelt = {str(key): key for key in keys}
-    missing = [c.name for c in encoding.columns if not (c.name in spelt or isinstance(c, Ignored))]
+    missing = [c.name for c in encoding.used.values() if c.name not in spelt]
     if not any(isinstance(key, str) for key in keys) or (missing and not encoding.named):
         return keys
     if missing:

@@ -22,7 +22,7 @@ def is_gap(cell: Any) -> bool:
 def kind_of(cell: Any) -> Kind:
     if isinstance(cell, numbers.Real | Decimal | np.bool_ | dt.timedelta):
         return "number"
-    if isinstance(cell, dt.date | np.datetime64):
+    if isinstance(cell, dt.date | np.datetime64) or hasattr(cell, "start_time"):
         return "date"
     if isinstance(cell, str | bytes | dt.time):
         return "text"
@@ -43,6 +43,7 @@ def as_number(cell: Any) -> float:
 
 def as_seconds(cell: Any) -> float:
     """UTC Unix seconds of a date, of ISO 8601 text, or of a number that already is such."""
+    cell = getattr(cell, "start_time", cell)  # of a pandas Period
     if isinstance(cell, np.datetime64):
         cell = cell.astype("datetime64[us]").item()
     if isinstance(cell, str):

@@ -9,7 +9,7 @@ import numpy as np
 
 from polysep.model import cells, kernels
 from polysep.model.kernels import GAP, LARGEST, LEVEL, NUMBER, Floats
-from polysep.model.table import Coded, Table, as_table
+from polysep.model.table import Coded, Records, Table, as_table
 
 MAX_FEATURES = 100_000
 MANY_ROWS = 20  # too many for each to hold a new category by chance
@@ -52,10 +52,14 @@ class Categorical:
     def _codes(self) -> dict[str, int]:
         return {text: code for code, level in enumerate(self.levels) for text in level}
 
+    @property
+    def empty_is_gap(self) -> bool:
+        return "" not in self._codes
+
     def code(self, cell: Any) -> float:
-        """The index of the cell's level; UNLISTED, or NaN for a gap."""
+        """The index of the cell's level; UNLISTED, or NaN for a gap, as "" is if no level."""
         text = cells.as_text(cell)
-        return np.nan if text is None else self._codes.get(text, UNLISTED)
+        return np.nan if text is None else self._codes.get(text, UNLISTED if text else np.nan)
 
     def raw(self, given: Coded) -> Floats:
         codes = given.converted(self.code)
@@ -146,26 +150,28 @@ class Encoding:
         return not any(isinstance(column, Categorical) for column in self.columns)
 
     @cached_property
-    def _used(self) -> dict[int, Numeric | Categorical]:
+    def used(self) -> dict[int, Numeric | Categorical]:
+        """The columns that yield features, by position."""
         return {i: c for i, c in enumerate(self.columns) if not isinstance(c, Ignored)}
 
     def raw(self, table: Table) -> Floats:
         """A block of rows in raw form. A frame's columns are matched by name, in any order."""
-        if table.named and self.named and table.names != self.names:
-            return self._gathered(table, table.positions([self.names[i] for i in self._used]))
+        named = self.named or (isinstance(table, Records) and {*self.names} <= {*table.names})
+        if table.named and named and table.names != self.names:
+            return self._gathered(table, table.positions([self.names[i] for i in self.used]))
         if table.shape[1] != len(self.columns):
             raise ValueError(
                 f"The table has {table.shape[1]} columns, but the model takes {len(self.columns)}."
             )
         if self.all_numeric and table.all_numbers():
             return table.numbers()
-        return self._gathered(table, list(self._used))
+        return self._gathered(table, list(self.used))
 
     def _gathered(self, table: Table, sources: list[int]) -> Floats:
         """`sources` are the table's positions of the columns in use."""
         raw, kinds = np.full((table.shape[0], len(self.columns)), np.nan, order="F"), table.kinds
         plain, others = {}, {}
-        for source, (index, column) in zip(sources, self._used.items(), strict=True):
+        for source, (index, column) in zip(sources, self.used.items(), strict=True):
             if isinstance(column, Numeric) and kinds[source] == "number":
                 plain[index] = source
             elif isinstance(column, Numeric) and kinds[source] == "date" and column.date:
@@ -176,7 +182,7 @@ class Encoding:
             raw[:, list(plain)] = table.pick(list(plain.values())).numbers()
         coded = table.pick(list(others.values())).coded() if others else iter(())
         for index in others:
-            column = self._used[index]
+            column = self.used[index]
             try:
                 raw[:, index] = column.raw(next(coded))
             except (TypeError, ValueError, OverflowError) as error:

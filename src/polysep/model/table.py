@@ -1,9 +1,9 @@
-"""One face for the tables that users hold: arrays, lists, sparse matrices and data frames."""
+"""One face for the tables that users hold: arrays, lists, dicts, sparse matrices and frames."""
 
 import sys
 from abc import ABC, abstractmethod
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from functools import cached_property
 from itertools import count
 from typing import Any, NamedTuple
@@ -148,6 +148,35 @@ class SparseTable(ArrayTable):
         return self.native.astype(np.float64, copy=False).toarray()
 
 
+class Records(ArrayTable):
+    """Cells under their keys."""
+
+    def __init__(self, native: Any, keys: Sequence[Any]) -> None:
+        super().__init__(native)
+        self._keys, self.named = keys, any(isinstance(key, str) for key in keys)
+        if self.named:
+            self.names = tuple(map(str, keys))
+
+    @classmethod
+    def of(cls, data: Any) -> "Records":
+        """A dict of cells or of columns, or a list of dicts, where a lacking key is a gap."""
+        if isinstance(data, Mapping) and not all(map(np.ndim, data.values())):
+            data = [data]
+        if not isinstance(data, Mapping):
+            keys = dict.fromkeys(key for row in data for key in row)
+            data = {key: [row.get(key) for row in data] for key in keys}
+        columns = [np.fromiter(column, object) for column in data.values()]
+        if len(set(map(len, columns))) != 1:
+            raise ValueError("A dict of columns needs at least one, and all of the same length.")
+        return cls(np.column_stack(columns), list(data))
+
+    def take(self, rows: slice | Indices) -> Table:
+        return Records(self.native[rows], self._keys)
+
+    def _picked(self, columns: list[int]) -> Table:
+        return Records(self.native[:, columns], [self._keys[column] for column in columns])
+
+
 def as_table(data: Any) -> Table:
     """Wrap the user's table without copying it."""
     if isinstance(data, Table):
@@ -157,6 +186,9 @@ def as_table(data: Any) -> Table:
 
         if "scipy.sparse" in sys.modules and sys.modules["scipy.sparse"].issparse(data):
             return SparseTable(_checked(data).tocsr())
+        listed = isinstance(data, list | tuple) and data
+        if all(isinstance(row, Mapping) for row in listed or [data]):
+            return Records.of(data)
         if not isinstance(data, list) and (table := frames.table_of(data)):
             return table
         array = np.asarray(data)

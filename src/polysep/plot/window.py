@@ -8,7 +8,7 @@ import numpy as np
 
 from polysep.geometry.limits import known_names
 from polysep.geometry.row import Row
-from polysep.model import Categorical, Column, Ignored, Model, Numeric
+from polysep.model import Categorical, Column, Model, Numeric
 from polysep.model.formulas import spreads
 from polysep.model.kernels import NUMBER, Floats
 from polysep.model.wording import counted
@@ -37,7 +37,7 @@ class Window:
         else:
             held = Row.of(at, encoding).raw
         caption = ""
-        if others := sum(not isinstance(c, Ignored) for c in encoding.columns) - 2:
+        if others := len(encoding.used) - 2:
             where = "at typical values" if at is None else "as in the given row"
             caption = f"A slice: {counted(others, 'other column')} held {where}"
             caption += "\n(points are projected onto it)" * bool(len(raw))

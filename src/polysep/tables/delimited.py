@@ -102,7 +102,8 @@ def _dialect(head: list[str], options: Options) -> Dialect:
     candidates = dict.fromkeys([options.expected.separator or "", *present, ","])
     dialects = [Dialect.of(separator, head) for separator in candidates if separator]
     merits = [merit(dialect) for dialect in dialects]
-    if max(merits) == (0, False, 0.0):
+    alone = [line.strip() for line in head[:1]] == list(options.expected.names)  # one column
+    if alone or max(merits) == (0, False, 0.0):
         return Dialect.of(options.expected.separator or ",", head)
     best = dialects[merits.index(max(merits))]
     if best.separator == "\t" and max(merits)[2] < 1 == merit(spaced := Dialect.of(" ", head))[2]:

@@ -7,12 +7,14 @@ from typing import NamedTuple
 
 from polysep.tables import dates
 from polysep.tables.notation import GAPS
+from polysep.tables.numbers import SIGN
 from polysep.tables.spellings import folded
 
 MAX_PREAMBLE = 50  # records above a header
 _JUDGED_COLUMNS = 64  # from each end: enough to tell a header from data
 _PLAIN = re.compile(r"\d+\.?\d*")
-_NUMERAL = re.compile(r"[-+−($€£¥ ]*[.,]?\d[\d.,'\s]*([eE][-+]?\d+)?[-)%$€£¥\s]*|true|false", re.I)  # noqa: RUF001
+_AROUND = rf"(?:[-+\u2212()\s]|(?-i:{SIGN}))*"
+_NUMERAL = re.compile(rf"{_AROUND}[.,]?\d[\d.,'\s]*(e[-+]?\d+)?{_AROUND}|true|false", re.I)
 
 
 class Row(NamedTuple):

@@ -5,18 +5,18 @@ import polars as pl
 from polysep.tables import dates, numbers
 from polysep.tables.messages import shown, warn
 from polysep.tables.notation import TRUTHS, Notation
+from polysep.tables.numbers import MANY_VALUES
 from polysep.tables.source import Kind
 
 STRAY_SHARE, STRAY_CELLS = 0.05, 2  # up to either, text among numbers is a slip and not a category
-MANY_VALUES = 10  # more distinct numbers than this are measurements, whatever stands among them
 FEW_WORDS = 5  # up to this many distinct words among measurements are spellings of a gap
-_QUANTITY = r"^[^\p{L}\d]{0,2}\d[\d.,:]*\s*[^\d]{0,8}$"  # such as 12 kg, ~3 or 10:30
+_QUANTITY = r"^[^\p{L}\d]{0,2}\d[\d.,:]*\s*[^\d]{0,8}$"  # such as 12 kg, ~3 or 90:30
 
 
 def kind_of(column: pl.Series, notation: Notation, typed: bool) -> Kind:
     """The column's kind. In a `typed` file, digits that were saved as text are codes."""
     dtype = column.dtype
-    if dtype != pl.String:
+    if dtype not in (pl.String, pl.Time):
         if dtype.is_numeric() or dtype in (pl.Duration, pl.Null):
             return "number"
         if dtype in (pl.Date, pl.Datetime):
@@ -36,12 +36,10 @@ def kind_of(column: pl.Series, notation: Notation, typed: bool) -> Kind:
 
 
 def _kind_of_text(name: str, cells: pl.Series, counts: pl.Series) -> Kind:
-    bare = (
-        numbers.without_word(cells, numbers.unit_of(cells)) if len(cells) > MANY_VALUES else cells
-    )
-    numerals = numbers.parse(bare, ".").is_not_null()
+    unit = numbers.unit_of(cells) if len(cells) > MANY_VALUES else None
+    numerals = numbers.amounts(cells, unit, ".").is_not_null()
     if not numerals.all():
-        numerals |= numbers.parse(bare, ",").is_not_null()
+        numerals |= numbers.amounts(cells, unit, ",").is_not_null()
     fitting: dict[Kind, pl.Series] = {"number": numerals, "date": dates.shaped(cells)}
     for kind, fits in fitting.items():
         n_values, n_words = int(fits.sum()), int((~fits).sum())
@@ -55,7 +53,8 @@ def _kind_of_text(name: str, cells: pl.Series, counts: pl.Series) -> Kind:
     ):
         example = cells.filter(~values if not values.all() else numerals)[0]
         warn(
-            f"Column {shown(name)} is read as categories, since it has text such as "
-            f"{shown(example)} as well as numbers; --type or --gap settles it."
+            f"Column {shown(name)} is read as text and not as numbers, since it has cells such as "
+            f"{shown(example)}: mend those or pass --gap, or if they are categories pass --type "
+            f"{shown(name + '=category')}."
         )
     return "category"

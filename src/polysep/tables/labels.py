@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from polysep.tables import numbers
 from polysep.tables.messages import listed, shown, warn
 from polysep.tables.notation import TRUTHS
 from polysep.tables.spellings import folded, grouped, tidied, unified
@@ -20,12 +21,12 @@ def classes_of(cells: pl.Series, name: str, as_text: bool) -> tuple[np.ndarray, 
     convert: Callable[[str], Any] = tidied
     if not as_text and all(cell.lower() in TRUTHS for cell in distinct):
         convert = _truth
+    elif not as_text and (fraction := _fraction(distinct)):
+        raise ValueError(
+            f"the target {shown(name)} is continuous, with values such as {shown(fraction)}: "
+            f"choose another --target, or pass --type {shown(name + '=category')}."
+        )
     elif not as_text and all(_number(cell) is not None for cell in distinct):
-        if fraction := next((c for c in distinct if not isinstance(_number(c), int)), None):
-            raise ValueError(
-                f"the target {shown(name)} is continuous, with values such as {shown(fraction)}: "
-                f"choose another --target, or pass --type {shown(name + '=category')}."
-            )
         convert = _number
     groups = grouped(cells, lambda cell: str(convert(cell)))
     spellings = {convert(group[0]): group[0] for group in groups}
@@ -56,6 +57,17 @@ def places_of(cells: pl.Series, classes: Sequence[Any], labels: list[str]) -> np
             labels.append(tidied(cell))
         places[cell] = place
     return cells.replace_strict(places, return_dtype=pl.Int64).to_numpy()
+
+
+def _fraction(distinct: list[str]) -> str | None:
+    """A label that is not whole, if all are plain numbers or there are many and all are amounts."""
+    if all(_number(cell) is not None for cell in distinct):
+        return next((cell for cell in distinct if not isinstance(_number(cell), int)), None)
+    cells = pl.Series(distinct)
+    for decimal in ".," if len(cells) > numbers.MANY_VALUES else "":
+        if not (values := numbers.amounts(cells, numbers.unit_of(cells), decimal)).has_nulls():
+            return next(iter(cells.filter(values != values.floor())), None)
+    return None
 
 
 def _loose(label: str) -> str:

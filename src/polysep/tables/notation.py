@@ -1,6 +1,6 @@
 """How one file writes gaps, numbers and dates, and its columns read accordingly."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -40,7 +40,7 @@ class Notation:
         decimal, order = self.decimal, self.order
         if not decimal:
             marked = _witnesses(columns, ("number", "boolean"), "[.,]")
-            marked = marked.str.replace(numbers.WORD, "")
+            marked = numbers.wordless(marked)
             decimal, doubt = _vote(marked, numbers.parse, ".", ",")
             # Only a file with semicolons is likely to group its thousands with points.
             likely = "." if doubt and "," not in doubt and separator != ";" else None
@@ -64,8 +64,13 @@ class Notation:
         cells = as_text(column)
         return cells.set(cells.str.strip_chars().is_in(list(self.gaps)).fill_null(False), None)
 
-    def read(self, columns: Sequence[tuple[pl.Series, Kind]], lines: np.ndarray) -> Readings:
-        """Columns as floats or datetimes. A cell that is neither that nor a gap is an error."""
+    def read(
+        self,
+        columns: Sequence[tuple[pl.Series, Kind]],
+        lines: np.ndarray,
+        units: Mapping[str, str] | None = None,
+    ) -> Readings:
+        """Columns as floats or datetimes, given any `units` of training. Other text is an error."""
         found = Readings(self.plain([cells for cells, kind in columns if kind != "date"]), {})
         for column, kind in columns:
             name = column.name
@@ -73,7 +78,9 @@ class Notation:
                 found.values[name] = self._dates(column, lines)
                 continue
             if name not in found.values:
-                found.values[name], unit = self._numbers(column, kind, lines)
+                found.values[name], unit = self._numbers(
+                    column, kind, lines, (units or {}).get(name)
+                )
                 found.units.update({name: unit} if unit else {})
             if self._gap_numbers:
                 found.values[name] = found.values[name].replace(self._gap_numbers, None)
@@ -99,7 +106,7 @@ class Notation:
         return matrix
 
     def _numbers(
-        self, column: pl.Series, kind: Kind, lines: np.ndarray
+        self, column: pl.Series, kind: Kind, lines: np.ndarray, known: str | None
     ) -> tuple[pl.Series, str | None]:
         if column.dtype == pl.Duration:
             return seconds(nameless(column)), None
@@ -108,10 +115,10 @@ class Notation:
         cells = self.text(column).str.strip_chars()
         if kind == "boolean":
             cells = cells.str.to_lowercase().replace(TRUTHS)
-        unit = numbers.unit_of(cells)
-        values = numbers.parse(numbers.without_word(cells, unit), self.decimal or ".")
+        unit = numbers.unit_of(cells, known)
+        values = numbers.amounts(cells, unit, self.decimal or ".")
         _check_all_read(column, cells, values, kind, lines)
-        if unit == "%":
+        if unit == numbers.PERCENT:
             bare = ~cells.str.contains("%") & (values.abs() > 1) & ~values.is_in(self._gap_numbers)
             _refuse(column, bare, lines, "among percentages: write every cell with a % or none")
         return values, unit

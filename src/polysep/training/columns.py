@@ -75,7 +75,8 @@ def _from_cells(name: str, kind: cells.Kind | None, column: Coded, weights: Floa
         return _categorical(name, distinct, np.bincount(column.places, weights)[places].tolist())
     numbers = map(cells.as_number, distinct if kind == "number" and has_id_name(name) else ())
     if is_id(name, np.fromiter(numbers, float), n_filled):
-        warnings.warn(f"Column {name!r} is left out: {ID}. To use it, rename it.", stacklevel=5)
+        remedy = f"rename it, or on the command line pass --type {name + '=number'!r}"
+        warnings.warn(f"Column {name!r} is left out: {ID}. To use it, {remedy}.", stacklevel=5)
         return Ignored(name, ID)
     return _numeric(name, kind)
 
