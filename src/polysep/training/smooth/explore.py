@@ -120,7 +120,10 @@ class Explorer:
             self.crew.note(f"trial {len(self.trials)} ({trial.recipe}): {_accuracy(trial)}")
 
     def _ladder(self, trial: Trial) -> list[Step]:
-        shapes = trial.recipe.form.ladder
+        """The form's first steps; of a form already tried, no more than one past the leader's."""
+        shapes, leader = trial.recipe.form.ladder, self.leader
+        if self.trials and trial.recipe.form == leader.recipe.form:
+            shapes = shapes[: leader.path.index(leader.best) + 2]
         return [Step(s, self.effort if s.planes > 1 else self.effort / 2) for s in shapes]
 
     def _variants(self, trial: Trial) -> list[Recipe]:
