@@ -9,7 +9,7 @@ from sklearn.tree import DecisionTreeClassifier
 
 from polysep.model import Encoding, Highest, Model, Numeric, Sign, Surfaces
 from polysep.training.boxes import Tree
-from polysep.training.calibration import judge, shifts
+from polysep.training.calibration import judge, lifts
 from polysep.training.crew import Crew
 from polysep.training.pruning import pruned
 from polysep.training.rows import Rows
@@ -77,12 +77,14 @@ def test_a_row_is_shaken_only_where_its_neighbour_differs():
     np.testing.assert_allclose(mean_row, [1, 2 * 0.4 * 0.25, 0], atol=0.05)
 
 
-def test_shifts_undo_a_bias_in_the_scores():
+@pytest.mark.parametrize(("scale", "slopes"), [(1, (1, 1)), (3, (0.01, np.inf))])
+def test_lifts_undo_a_bias_in_the_scores(scale, slopes):
     rng = np.random.default_rng(0)
     true = 2 * rng.normal(size=(20_000, 3))
     labels = (true + rng.gumbel(size=true.shape)).argmax(axis=1)
-    found = shifts(3 * (true + np.array([0.5, 0, -0.5])), labels, np.ones(len(true)), 3)
-    np.testing.assert_allclose(found - found[1], [-1.5, 0, 1.5], atol=0.2)
+    bias = np.array([0.5, 0, -0.5])
+    found = lifts(scale * (true + bias), labels, np.ones(len(true)), 1e-4, slopes)
+    np.testing.assert_allclose((found - found[1]) / scale, -bias, atol=0.07)
 
 
 @pytest.mark.parametrize("rule", [Highest(), Sign(0), Sign(1)])

@@ -3,12 +3,13 @@
 from typing import NamedTuple
 
 import numpy as np
+from scipy.optimize import minimize
 
 from polysep.model.kernels import Floats, Indices
 from polysep.model.value import softmax
 
 COLDEST, HOTTEST = -10, 10  # temperatures are sought between these powers of two
-SHIFT_STEPS, SHIFT_DOUBT = 6, 10  # the last is the precision of a prior that a shift is zero
+LIFTING_STEPS = 20  # of L-BFGS; the scores start nearly level
 
 
 class Verdict(NamedTuple):
@@ -45,14 +46,26 @@ def judge(scores: Floats, labels: Indices, weights: Floats) -> Verdict:
     return Verdict(lowest, float(shares @ (scores.argmax(axis=1) != labels)), 2.0 ** (best + shift))
 
 
-def shifts(scores: Floats, labels: Indices, weights: Floats, temperature: float) -> Floats:
-    """The likeliest amount to add to each class's score, by damped Newton steps from zero."""
-    shift, seen = np.zeros(scores.shape[1]), np.bincount(labels, weights, scores.shape[1])
-    for _ in range(SHIFT_STEPS):
-        chances = softmax(scores + shift * temperature, temperature)
-        slope = seen - weights @ chances - SHIFT_DOUBT * shift
-        shift += slope / (weights @ (chances * (1 - chances)) + SHIFT_DOUBT) / 2
-    return shift * temperature
+def lifts(
+    scores: Floats, labels: Indices, weights: Floats, ridge: float, slopes: tuple[float, float]
+) -> Floats:
+    """What to add to each class's score: the intercepts of a softmax fit with one bounded slope."""
+    shares, own = weights / weights.sum(), (labels, np.arange(len(labels)))
+    by_class = np.ascontiguousarray(scores.T)  # NumPy reduces short rows slowly
+
+    def loss(x: Floats) -> tuple[float, Floats]:
+        slope, intercepts = x[0], x[1:]
+        logits = slope * by_class + intercepts[:, None]
+        residuals = softmax(logits.T, 1.0).T
+        surprise = logits.max(axis=0) - np.log(residuals.max(axis=0)) - logits[own]
+        residuals[own] -= 1
+        gradient = np.append(((residuals * by_class) @ shares).sum(), residuals @ shares)
+        return shares @ surprise + ridge * x @ x / 2, gradient + ridge * x
+
+    start = np.append(1.0, np.zeros(scores.shape[1]))
+    bounds = [slopes] + [(None, None)] * scores.shape[1]
+    x = minimize(loss, start, jac=True, bounds=bounds, options={"maxiter": LIFTING_STEPS}).x
+    return x[1:] / x[0]
 
 
 def squared_errors(scores: Floats, labels: Indices, temperature: float) -> Floats:

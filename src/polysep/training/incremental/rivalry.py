@@ -4,20 +4,18 @@ from dataclasses import replace
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.optimize import minimize
 
 from polysep.model import Highest, Model, Sign, Surfaces
-from polysep.model.kernels import Floats, Indices
-from polysep.model.value import softmax
+from polysep.model.kernels import Floats
+from polysep.training import calibration
 from polysep.training.crew import Crew
 from polysep.training.data import Data
 from polysep.training.incremental.error import Sets, tempered, with_ones
 from polysep.training.incremental.growth import minimise
 from polysep.training.rows import Rows
 
-LEVELLING_STEPS = 20  # of L-BFGS; the surfaces start nearly level
 LEVELLING_RIDGE = 1e-4  # keeps the fit finite where the surfaces make no error
-GENTLEST_SLOPE = 1e-2  # and this keeps the lifts finite where the surfaces tell nothing
+SLOPES = 1e-2, np.inf  # and this keeps the lifts finite where the surfaces tell nothing
 HIGHEST_SCORE = 1e6  # far past certainty, and well within float32
 
 
@@ -44,7 +42,8 @@ class Rivalry:
         """With each surface raised or lowered, to undo the favour that F shows to a small set."""
         surfaces = Surfaces.of([list(own) for own in planes])
         model = Model(self.data.encoding, surfaces, self.rule, self.data.classes)
-        lifts = _lifts(scores(model, self.rows), self.rows.labels, self.weights)
+        found = scores(model, self.rows)
+        lifts = calibration.lifts(found, self.rows.labels, self.weights, LEVELLING_RIDGE, SLOPES)
         if isinstance(self.rule, Sign):
             lifts -= lifts[1 - self.rule.inside]
         lifts = lifts[self.owners].repeat([own[..., 0].size for own in planes])
@@ -74,23 +73,3 @@ def _emphasis(inside: NDArray[np.bool_], weights: Floats) -> tuple[float, float]
     """
     roots = np.sqrt(np.bincount(inside, weights))
     return tuple(roots / roots.mean())
-
-
-def _lifts(scores: Floats, labels: Indices, weights: Floats) -> Floats:
-    """What to add to each class's score: the intercepts of a softmax fit with one common slope."""
-    shares, own = weights / weights.sum(), (labels, np.arange(len(labels)))
-    by_class = np.ascontiguousarray(scores.T)  # NumPy reduces short rows slowly
-
-    def loss(x: Floats) -> tuple[float, Floats]:
-        slope, intercepts = x[0], x[1:]
-        logits = slope * by_class + intercepts[:, None]
-        residuals = softmax(logits.T, 1.0).T
-        surprise = logits.max(axis=0) - np.log(residuals.max(axis=0)) - logits[own]
-        residuals[own] -= 1
-        gradient = np.append(((residuals * by_class) @ shares).sum(), residuals @ shares)
-        return shares @ surprise + LEVELLING_RIDGE * x @ x / 2, gradient + LEVELLING_RIDGE * x
-
-    start = np.append(1.0, np.zeros(scores.shape[1]))
-    bounds = [(GENTLEST_SLOPE, None)] + [(None, None)] * scores.shape[1]
-    x = minimize(loss, start, jac=True, bounds=bounds, options={"maxiter": LEVELLING_STEPS}).x
-    return x[1:] / x[0]

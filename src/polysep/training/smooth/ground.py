@@ -3,7 +3,7 @@
 import numpy as np
 
 from polysep.model.kernels import Floats, Indices
-from polysep.training.calibration import Verdict, judge, shifts, squared_errors
+from polysep.training.calibration import Verdict, judge, lifts, squared_errors
 from polysep.training.rows import Rows
 from polysep.training.smooth.metrics import tameness
 from polysep.training.smooth.planes import Step, padded
@@ -13,6 +13,7 @@ FOLDS = 5
 JUDGED_ROWS = 1500  # folds are used until they hold out this many rows
 FOLD_ROWS = 10_000  # and a fold holds out no more than about this many
 LUCK = 0.12  # how far chance moves one candidate against another, in standard errors of either
+DOUBT = 10  # the precision of a prior that a class's logit needs no lift
 GLIMPSE = 2000  # rows that are enough for a statistic
 WILDEST = 1e6  # spreads from the centre; a cell beyond is clipped, to keep float32 finite
 EFFORT_UNIT = 300  # rows drawn per unit of effort, over the square root of the rows there are
@@ -56,10 +57,10 @@ class Ground:
         """The verdict on each fold's scores for the rows that it held out."""
         return judge(np.concatenate(scores), self.held_labels, self.held_weights)
 
-    def shifts(self, scores: list[Floats], temperature: float) -> Floats:
+    def lifts(self, scores: list[Floats], temperature: float) -> Floats:
         """What to add to each class's held-out scores, so that it is expected as often as seen."""
-        weights = self.held_weights * (self._held_trials.sum() / self.held_weights.sum())
-        return shifts(np.concatenate(scores), self.held_labels, weights, temperature)
+        logits, ridge = np.concatenate(scores) / temperature, DOUBT / self._held_trials.sum()
+        return temperature * lifts(logits, self.held_labels, self.held_weights, ridge, (1, 1))
 
     def lead(self, losses: Floats, rival_losses: Floats) -> float:
         """By how many standard errors the held-out losses are below a rival's, row against row."""

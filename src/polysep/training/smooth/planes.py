@@ -89,11 +89,11 @@ def scores(planes: Planes, X: Floats, width: int, picked: Indices | None = None)
     return out
 
 
-def raised(planes: Planes, shifts: Floats) -> Planes:
-    """The planes with a shift added to each class's score, or as much to the gap between two."""
+def raised(planes: Planes, lifts: Floats) -> Planes:
+    """The planes with a lift added to each class's score, or as much to the gap between two."""
     counts = np.diff(planes.face_starts[planes.polyhedron_starts])
-    shifts = shifts - shifts[counts.argmin()]  # a class without faces stays at zero
-    return planes._replace(offsets=planes.offsets + np.repeat(shifts, counts).astype(np.float32))
+    lifts = lifts - lifts[counts.argmin()]  # a class without faces stays at zero
+    return planes._replace(offsets=planes.offsets + np.repeat(lifts, counts).astype(np.float32))
 
 
 def as_surfaces(planes: Planes, centre: Floats) -> Surfaces:

@@ -81,7 +81,7 @@ def _retrained(trial: Trial, ground: Ground, crew: Crew, rng: np.random.Generato
     step = Step(step.shape, factor * step.effort, FINAL_NOISE * step.boost, step.depth, FINAL_PACE)
     [planes] = climb(start, [step], recipe, recipe.lesson(ground, -1, rng), ground, rng, crew, True)
     # Noise pushes a curved boundary outwards, which the held-out rows show.
-    return raised(planes, ground.shifts(best.scores, best.verdict.temperature))
+    return raised(planes, ground.lifts(best.scores, best.verdict.temperature))
 
 
 def _unvalidated(data: Data, ground: Ground, crew: Crew, rng: np.random.Generator) -> Model:
