@@ -18,8 +18,6 @@ from polysep import LinearClassifier, MaxMinClassifier, load
 from polysep.model import Categorical, Encoding, Ignored, Numeric, frames, kernels
 from polysep.model.table import as_table
 from polysep.training.columns import draft_encoding
-from polysep.training.identifiers import warn_of_counters
-from polysep.training.rows import Rows
 
 seeded = settings(max_examples=8, derandomize=True, deadline=None, database=None)
 
@@ -504,7 +502,6 @@ def test_a_kept_counter_is_named_if_the_classes_lie_along_it(stride):
     rng, y = np.random.default_rng(0), np.arange(300) // 100
     measured = np.sort(rng.integers(10**5, size=300))
     X = np.c_[5000 + stride * np.arange(300), rng.permutation(300), measured].astype(float)
-    encoding = LinearClassifier().fit(X, rng.permutation(y)).model_.encoding
     with pytest.warns(UserWarning, match="'x0' counts the rows.* in 3 runs") as said:
-        warn_of_counters(encoding, Rows(X, y, np.ones(300), np.ones(300, int)))
+        LinearClassifier().fit(X, y)
     assert len(said) == 1

@@ -15,6 +15,8 @@ from polysep.model.table import Coded, Table
 from polysep.model.value import MAX_CLASSES
 from polysep.training.sources import Labelled
 
+HEAVIEST = 1e30  # so that sums, products and squares of weights stay finite
+
 
 def labelled(
     table: Table, y: Any, sample_weight: Any, groups: Any, class_weight: Any
@@ -102,6 +104,8 @@ def checked_weights(sample_weight: Any, n_rows: int) -> Floats:
         raise ValueError(f"sample_weight has shape {weights.shape}, but there are {n_rows} rows.")
     if not (np.isfinite(weights) & (weights >= 0)).all():
         raise ValueError("Weights must be finite and not negative.")
+    if (largest := weights.max(initial=0)) and not 1 / HEAVIEST <= largest <= HEAVIEST:
+        raise ValueError(f"The largest weight is {largest:.0e}: scale the weights nearer to 1.")
     return np.broadcast_to(weights, n_rows)
 
 

@@ -35,7 +35,8 @@ def judge(scores: Floats, labels: Indices, weights: Floats) -> Verdict:
         return float(shares @ (np.einsum("ij,ij->j", odds, odds) / total**2 - 2 * hit + 1))
 
     best, around = 0, [brier(-1), brier(0), brier(1)]
-    while around[0] < around[1] and best > COLDEST:
+    coldest = max(COLDEST, 1 - np.log2(len(labels)))  # or one close call of few would set the scale
+    while around[0] < around[1] and best > coldest:
         best, around = best - 1, [brier(best - 2), *around[:2]]
     while around[2] < around[1] and best < HOTTEST:
         best, around = best + 1, [*around[1:], brier(best + 2)]

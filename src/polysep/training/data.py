@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from polysep.model import Encoding, Ignored
 from polysep.model.kernels import Floats, Indices
 from polysep.training.columns import Extent, draft_encoding, fit_encoding
+from polysep.training.identifiers import warn_of_counters
 from polysep.training.rows import Rows
 from polysep.training.sources import Deck, Labelled, Result, Source, Split
 
@@ -99,6 +100,7 @@ def prepare(
         Extent.of(raw.X) if complete else source.reduce(partial(_extent, draft), Extent.merge, 0)
     )
     encoding = fit_encoding(draft, raw.X, raw.weights, extent)
+    warn_of_counters(encoding, raw)
     rows = replace(raw, X=encoding.encode(raw.X), weights=raw.weights * class_weights[raw.labels])
     return Data(encoding, classes, class_weights, rows, source, complete, seed)
 

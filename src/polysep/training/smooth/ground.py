@@ -43,7 +43,9 @@ class Ground:
         self.held = [np.flatnonzero(weights) for weights in held]
         # The held-out rows, fold after fold.
         self.held_labels, self.held_weights = rows.labels[np.nonzero(held)[1]], held[held > 0]
-        self._held_trials = (held / rows.weights * rows.trials)[held > 0]
+        self._held_trials, self._held_copies = (
+            (held / rows.weights * counts)[held > 0] for counts in (rows.trials, rows.copies)
+        )
 
     def work(self, step: Step) -> float:
         """About the multiplications that a step takes on one fold."""
@@ -63,9 +65,13 @@ class Ground:
         return temperature * lifts(logits, self.held_labels, self.held_weights, ridge, (1, 1))
 
     def lead(self, losses: Floats, rival_losses: Floats) -> float:
-        """By how many standard errors the held-out losses are below a rival's, row against row."""
-        gains = (rival_losses - losses) * self.held_weights
-        return float(gains.sum() / (np.sqrt(gains**2 @ (1 / self._held_trials)) or 1))
+        """By how many standard errors the held-out losses are below a rival's, row against row.
+
+        A few heavy rows would make any lead look like chance, so the rows also vote without weights.
+        """
+        gains = (rival_losses - losses) * np.array([self.held_weights, self._held_copies])
+        leads = gains.sum(axis=1) / np.sqrt(gains**2 @ (1 / self._held_trials) + 1e-300)
+        return float(leads.max() if leads[0] > 0 else leads[0])
 
     def misses(self, guesses: Indices) -> Floats:
         return (guesses != self.held_labels) * 1.0

@@ -6,6 +6,7 @@ A map folds back into the planes, so the model never shows which one was used.
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 
 from polysep.model.kernels import Floats, Indices
 from polysep.training.smooth.kernels import Planes
@@ -30,6 +31,10 @@ class Metric:
         """The reverse of `unfolded`."""
         inverse = np.linalg.inv(self.map.astype(np.float64)) if self.map.ndim == 2 else 1 / self.map
         return Metric(self.name, inverse).unfolded(planes)
+
+    def only(self, columns: NDArray[np.bool_]) -> "Metric":
+        """Blind to the other columns, on which unfolded planes then have no weight."""
+        return Metric(self.name, (self.map.T * columns).T)
 
     def then(self, name: str, other: Floats, X: Floats) -> "Metric":
         """This map followed by another, scaled to keep the typical length of the rows X."""

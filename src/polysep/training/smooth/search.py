@@ -13,6 +13,7 @@ from polysep.training.smooth.explore import HIGH, Explorer
 from polysep.training.smooth.forms import forms
 from polysep.training.smooth.ground import Ground
 from polysep.training.smooth.kernels import Planes
+from polysep.training.smooth.narrowing import needed_columns
 from polysep.training.smooth.planes import Shape, Step, as_surfaces, raised, scores
 from polysep.training.smooth.streaming import improved
 from polysep.training.smooth.thresholds import boxes_if_better
@@ -44,8 +45,11 @@ def train(data: Data, crew: Crew, rng: np.random.Generator, max_planes: int | No
     with suppress(OutOfTime):
         if boxes := boxes_if_better(best, model, ground, cap, crew, rng):
             return boxes
+        start = recipe.metrics[-1].folded(recipe.metrics[0].unfolded(best.folds[0]))
+        narrow = recipe.metrics[-1].only(needed_columns(trial, ground, crew))
+        recipe = replace(recipe, metrics=(*recipe.metrics[:-1], narrow))
         crew.note(f"training {model.n_planes:,} planes on every row ({recipe})")
-        planes = _retrained(trial, ground, crew, rng)
+        planes = _retrained(start, best, recipe, ground, crew, rng)
         model = _model(data, ground, recipe, planes, -1, model.temperature, model.path)
         budget = PRUNING_BUDGET * (best.verdict.brier + SLACK)
         model = shrunk(model, ground.encoded, budget, crew, rng)
@@ -73,10 +77,16 @@ def _first_fold(data: Data, trial: Trial, ground: Ground) -> Model:
     return _model(data, ground, trial.recipe, best.folds[0], 0, best.verdict.temperature, path)
 
 
-def _retrained(trial: Trial, ground: Ground, crew: Crew, rng: np.random.Generator) -> Planes:
+def _retrained(
+    start: Planes,
+    best: Candidate,
+    recipe: Recipe,
+    ground: Ground,
+    crew: Crew,
+    rng: np.random.Generator,
+) -> Planes:
     """The chosen step again, on every row, from where it left the first fold."""
-    recipe, best, step = trial.recipe, trial.best, trial.best.step
-    start = recipe.metrics[-1].folded(recipe.metrics[0].unfolded(best.folds[0]))
+    step = best.step
     factor = float(np.clip(FINAL_WORK / ground.work(step), 1, FINAL_LENGTH))
     step = Step(step.shape, factor * step.effort, FINAL_NOISE * step.boost, step.depth, FINAL_PACE)
     [planes] = climb(start, [step], recipe, recipe.lesson(ground, -1, rng), ground, rng, crew, True)

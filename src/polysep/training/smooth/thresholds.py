@@ -14,7 +14,7 @@ from polysep.training.smooth.trials import Candidate
 
 CLEAR_LEAD = 2.0  # standard errors
 HARD = 1e-7  # a temperature at which pruning sees only labels
-NEARLY_PERFECT = 0.01  # an error below which a tie is no accident of the folds
+NEARLY_PERFECT = 0.02  # of the commonest class's error; below it, a tie is no accident of the folds
 # Trees are slow. So of a table with this many rows a tree first sees one in so many; and if its
 # error is this multiple of the rival's and this much more, no tree of all the rows will catch up.
 SKETCHED_ROWS, SKETCH, HOPELESS = 2000, 6, (2.0, 0.02)
@@ -67,7 +67,8 @@ def boxes_if_better(
         _lead(np.concatenate(scores).argmax(axis=1), rival, ground),
     )
     simpler = models[0].n_planes < np.count_nonzero(rival.folds[0].weights)
-    as_good = lead >= 0 and verdict.error < NEARLY_PERFECT
+    totals = np.bincount(ground.held_labels, ground.held_weights)
+    as_good = lead >= 0 and verdict.error < NEARLY_PERFECT * (1 - totals.max() / totals.sum())
     if lead < CLEAR_LEAD and not (simpler and as_good):
         return None
     crew.note(f"thresholds on single columns: {1 - verdict.error:.1%} right on held-out rows")
