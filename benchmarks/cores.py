@@ -4,12 +4,12 @@ import time
 from pathlib import Path
 
 import numpy as np
-from sklearn.datasets import load_iris, make_classification
-from sklearn.svm import SVC
+from sklearn.datasets import load_iris
 from threadpoolctl import threadpool_limits
 
 from benchmarks import datasets
 from benchmarks.compare import best_time
+from benchmarks.markdown import heading, row
 from polysep import MaxMinClassifier
 
 
@@ -37,23 +37,14 @@ def measure(data: datasets.Dataset, peak: float) -> tuple[float, float]:
     return seconds[0] / seconds[1], flops / peak
 
 
-def small_jobs() -> None:
-    iris = load_iris(return_X_y=True)
-    print(f"A fit on iris: {best_time(lambda: MaxMinClassifier().fit(*iris), 1):.2f} s")
-    X, y = make_classification(2000, 20, n_informative=8, random_state=0)
-    for name, fitted in ("Model", MaxMinClassifier().fit(X, y).model_), ("SVC", SVC().fit(X, y)):
-        seconds = best_time(lambda fitted=fitted: fitted.predict(X[:1]))
-        print(f"{name}.predict on one row of 20 columns: {1e6 * seconds:.1f} µs")
-
-
 def run(folder: Path, sets: str = "letter,pendigits,satimage,optdigits,shuttle") -> None:
-    """Two cores against one, prediction against the BLAS peak, and the cost of small calls."""
-    small_jobs()
+    """Two cores against one, prediction against the BLAS peak."""
+    MaxMinClassifier().fit(*load_iris(return_X_y=True))  # compiles the kernels
     peak, gains = blas_peak(), []
-    print(f"\nBLAS peak: {peak / 1e9:.0f} GFLOP/s\n")
-    print("| Set | Fit, two cores over one | Prediction, share of peak |\n|---|--:|--:|")
+    print(f"BLAS peak: {peak / 1e9:.0f} GFLOP/s")
+    heading("Set", "Fit, two cores over one", "Prediction, share of peak")
     for name in sets.split(","):
         gain, share = measure(datasets.read(folder, name), peak)
         gains.append(gain)
-        print(f"| {name} | {gain:.2f} | {share:.0%} |", flush=True)
-    print(f"| Geometric mean | {np.exp(np.log(gains).mean()):.2f} | |")
+        row(name, gain, f"{share:.0%}")
+    row("Geometric mean", np.exp(np.log(gains).mean()), "")

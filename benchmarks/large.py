@@ -15,6 +15,7 @@ from sklearn.datasets import make_classification
 
 from benchmarks import datasets
 from benchmarks.contestants import LightGBM, Polysep
+from benchmarks.markdown import heading, row
 from polysep import MaxMinClassifier
 from polysep.training.data import SAMPLE_ROWS
 from polysep.training.smooth.passes import Passes
@@ -34,8 +35,7 @@ def run(
     if cluster:
         return _on_a_cluster()
     peers = [Polysep(), LightGBM()][: 1 + lightgbm]
-    print("| Table | Rows | Seconds | Error % | Planes | MB | LightGBM: seconds | Error % |")
-    print("|---" * 8 + "|")
+    heading("Table", "Rows", "Seconds", "Error %", "Planes", "MB", "LightGBM: seconds", "Error %")
     sizes = rows or [500_000, 5_000_000]
     X, y, *test = _clusters(max(sizes), 6)
     for size in sizes:
@@ -68,7 +68,7 @@ def _line(name: str, entries: list[tuple]) -> None:
             peer.fit(X, y)
             cells += [fitted.model_.n_planes, f"{tracemalloc.get_traced_memory()[1] / 1e6:.0f}"]
             tracemalloc.stop()
-    print(f"| {name} | {len(y):,} | {' | '.join(map(str, cells))} |", flush=True)
+    row(name, f"{len(y):,}", *map(str, cells))
 
 
 def _error(fitted, test, answers) -> str:
@@ -82,12 +82,12 @@ def _on_a_cluster(memory_limit: str = "700MB", padding: int = 120) -> None:
     from distributed import Client, LocalCluster
 
     X, y, test, answers = _clusters(CLUSTER_ROWS, 24)
-    print("| Fit | Error % | Planes |\n|---|---|---|")
+    heading("Fit", "Error %", "Planes")
 
     def line(name: str, X, y, test=test) -> None:
         fitted = MaxMinClassifier().fit(X, y)
         error = _error(fitted, test, answers)
-        print(f"| {name} | {error} | {fitted.model_.n_planes} |", flush=True)
+        row(name, str(error), fitted.model_.n_planes)
 
     def stored(name: str, array: np.ndarray) -> da.Array:
         pieces = []

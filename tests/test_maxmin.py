@@ -52,6 +52,46 @@ def test_a_hyperplane_is_returned_where_it_is_as_good():
     assert MaxMinClassifier().fit(X, y).model_.n_planes == 1
 
 
+@pytest.mark.parametrize(
+    ("rule", "needed"),
+    [(lambda X: X[:, 4] + X[:, 9] - X[:, 2], {2, 4, 9}), (lambda X: X[:, 1] * X[:, 7], {1, 7})],
+)
+def test_columns_that_the_rule_does_not_need_get_no_weight(rule, needed):
+    X = np.random.default_rng(0).normal(size=(1000, 30))
+    weights = MaxMinClassifier().fit(X, rule(X) > 0).model_.surfaces.weights
+    assert set(np.nonzero(weights)[1]) == needed
+
+
+def test_one_heavy_row_does_not_hide_a_curved_boundary():
+    X, y = ring(600, 0)
+    clf = MaxMinClassifier().fit(X, y, sample_weight=np.append(1000, np.ones(599)))
+    assert clf.score(*ring(1000, 1)) > 0.95
+
+
+@pytest.mark.parametrize("weight", [1e307, 1e-200])
+def test_weights_that_would_overflow_are_refused(weight):
+    with pytest.raises(ValueError, match="scale the weights"):
+        MaxMinClassifier().fit(*ring(50, 0), sample_weight=weight)
+
+
+def test_two_distinct_rows_among_thousands_are_found():
+    X = np.random.default_rng(0).normal(size=(3000, 5))
+    X[:2, 0] += 10
+    y = np.arange(3000) < 2
+    assert (MaxMinClassifier().fit(X, y).predict(X) == y).all()
+
+
+def test_five_rows_leave_doubt_between_them():
+    clf = MaxMinClassifier().fit(np.arange(5.0)[:, None], [0, 0, 0, 1, 1])
+    assert clf.predict_proba([[2.4]]).min() > 0.01
+
+
+def test_a_dict_is_matched_by_its_keys_in_any_order():
+    X, y = ring(200, 0)
+    clf = MaxMinClassifier().fit({"a": X[:, 0], "b": 5 * X[:, 1]}, y)
+    assert clf.score({"b": 5 * X[:, 1], "a": X[:, 0]}, y) > 0.95
+
+
 def test_thresholds_come_back_as_faces_on_single_columns():
     X = np.random.default_rng(0).normal(size=(4000, 12))
     y = ((X[:, 3] > 0.2) & (X[:, 7] < 1)) | (X[:, 0] > 1.5)

@@ -15,7 +15,7 @@ from polysep.estimators.inputs import labelled, tally, thread_count
 from polysep.model import Categorical, Ignored, Model
 from polysep.model.kernels import Floats
 from polysep.model.lazy import is_dask, outline
-from polysep.model.table import as_table
+from polysep.model.table import Records, as_table
 from polysep.training.columns import MANY_NUMERALS, UNIQUE
 from polysep.training.coverage import with_coverage
 from polysep.training.crew import Crew, serial_blas
@@ -129,7 +129,7 @@ class BoundaryClassifier(ClassifierMixin, BaseEstimator, ABC):
             self._matching(outline(X))
             return X
         table, encoding = as_table(X), self.model_.encoding
-        if (
+        if not isinstance(table, Records) and (  # keys have no order: the model matches them
             table.named != encoding.named
             or table.shape[1] != self.n_features_in_
             or (table.named and table.names != encoding.names)

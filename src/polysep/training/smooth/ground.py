@@ -67,7 +67,7 @@ class Ground:
     def lead(self, losses: Floats, rival_losses: Floats) -> float:
         """By how many standard errors the held-out losses are below a rival's, row against row.
 
-        A few heavy rows would make any lead look like chance, so the rows also vote without weights.
+        A few heavy rows would make any lead look like chance, so the rows also vote unweighted.
         """
         gains = (rival_losses - losses) * np.array([self.held_weights, self._held_copies])
         leads = gains.sum(axis=1) / np.sqrt(gains**2 @ (1 / self._held_trials) + 1e-300)
