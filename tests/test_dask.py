@@ -160,7 +160,7 @@ def test_a_bad_target_is_named(y, message):
 
 @pytest.mark.filterwarnings("error::UserWarning")
 def test_rows_whose_order_may_change_are_not_fitted():
-    frame = pd.DataFrame({"x": np.arange(60.0), "key": np.arange(60) % 7})
+    frame = pd.DataFrame({"x": np.arange(60.0) + 0.5, "key": np.arange(60) % 7})
     frame["label"] = frame["x"] > 30
     lazy = dd.from_pandas(frame, npartitions=3).shuffle("key", shuffle_method="disk")
     estimator = LinearClassifier(alpha=0).fit(lazy[["x"]], lazy["label"])  # one shuffle for both

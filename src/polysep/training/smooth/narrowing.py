@@ -7,39 +7,41 @@ from polysep.model.kernels import Floats
 from polysep.training.crew import Crew
 from polysep.training.smooth.ground import Ground
 from polysep.training.smooth.metrics import relevance
-from polysep.training.smooth.planes import padded, scores
+from polysep.training.smooth.planes import scores
 from polysep.training.smooth.trials import SLACK, Trial
 
 KEPT = 0.8  # the share of the columns that each cut leaves, after a first that leaves half
-RUINED = 1.1  # a cut that multiplies the best Brier score by this is the last
-AS_GOOD = 1.002
+AS_GOOD, RUINED = 1.002, 1.1  # times the best Brier score: a cut is taken, or is the last
+# On fewer rows than this a cut that seems as good loses accuracy: it must lead by standard errors.
+ENOUGH_ROWS, LEAD = 750, 2.0
 
 
 def needed_columns(trial: Trial, ground: Ground, crew: Crew) -> NDArray[np.bool_]:
     """The fewest that serve the held-out rows best, when each fold keeps its own steepest."""
-    metrics, best = trial.recipe.metrics, trial.best
-    folds = [metric.unfolded(planes) for metric, planes in zip(metrics, best.folds, strict=False)]
+    best, metrics = trial.best, trial.recipe.metrics
 
     def worth(fold: int) -> Floats:
-        X = ground.X[ground.glimpses[fold]]
-        return relevance(folds[fold], X, ground.width) * X[:, : ground.width].std(axis=0)
+        X, planes = ground.X[ground.glimpses[fold]], metrics[fold].unfolded(best.folds[fold])
+        return relevance(planes, X, ground.width) * X[:, : ground.width].std(axis=0)
 
     def held_scores(fold: int) -> Floats:
-        weights = folds[fold].weights * padded(_top(worths[fold], count)[None])
-        planes = folds[fold]._replace(weights=weights)
+        planes = metrics[fold].only(_top(worths[fold], count)).unfolded(best.folds[fold])
         return scores(planes, ground.X, ground.width, ground.held[fold])
 
     worths = crew.map(worth, ground.folds)
     needed, least, count = ground.width, best.verdict.brier + SLACK, ground.width // 2
+    losses = with_all = ground.squared_errors(best.scores, best.verdict.temperature)
     while count:
         crew.check()
-        brier = ground.judge(crew.map(held_scores, ground.folds)).brier + SLACK
-        if brier > RUINED * least:
+        verdict = ground.judge(held := crew.map(held_scores, ground.folds))
+        if (brier := verdict.brier + SLACK) > RUINED * least:
             break
         if brier <= AS_GOOD * least:
             needed, least = count, min(brier, least)
+            losses = ground.squared_errors(held, verdict.temperature)
         count = int(KEPT * count)
-    return _top(np.sum(worths, axis=0), needed)
+    clear = len(losses) >= ENOUGH_ROWS or ground.lead(losses, with_all) >= LEAD
+    return _top(np.sum(worths, axis=0), needed if clear else ground.width)
 
 
 def _top(worths: Floats, count: int) -> NDArray[np.bool_]:
