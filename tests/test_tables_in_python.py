@@ -410,6 +410,7 @@ def test_a_saved_index_is_left_out_even_if_it_starts_again():
         assert fit(frame, y).model_.encoding.width == 1
 
 
+@pytest.mark.filterwarnings("ignore:.*counts the rows")
 def test_real_features_are_not_taken_for_ids():
     X, y = sorted_by_class()
     counting = "year", "t", "step", "time_id", "frameID", "heat_index", "timestep_id", "NO", "x0"

@@ -59,8 +59,8 @@ def is_id(name: str, values: Floats, n_rows: int) -> bool:
 
 
 def warn_of_counters(encoding: Encoding, raw: Rows) -> None:
-    """Name each column in use that counts the rows, if the classes lie along it in a few runs."""
-    for index, column in encoding.used.items():
+    """Name each column of a frame that counts the rows, if the classes lie along it in few runs."""
+    for index, column in encoding.used.items() if encoding.named else ():
         if not isinstance(column, Numeric) or not column.whole or column.date:
             continue
         if column.high - column.low < NEARLY_ALL * len(raw):  # which spares most columns the sort
