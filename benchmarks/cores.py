@@ -1,6 +1,7 @@
 """How well polysep uses the machine: two cores against one, and prediction against BLAS."""
 
-import time
+import timeit
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -25,9 +26,9 @@ def measure(data: datasets.Dataset, peak: float) -> tuple[float, float]:
     train, test = next(data.splits())
     X, held, seconds, scores = data.X.iloc[train], data.X.iloc[test].to_numpy(float), [], []
     for cores in (1, 2):
-        start = time.perf_counter()
-        model = MaxMinClassifier(n_jobs=cores).fit(X, data.y[train]).model_
-        seconds.append(time.perf_counter() - start)
+        fit = partial((classifier := MaxMinClassifier(n_jobs=cores)).fit, X, data.y[train])
+        seconds.append(min(timeit.repeat(fit, number=1, repeat=3)))
+        model = classifier.model_
         scores.append(model.class_scores(held))
     if not np.array_equal(*scores):
         raise SystemExit(f"{data.name}: the model depends on the number of threads")

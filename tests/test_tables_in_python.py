@@ -503,6 +503,6 @@ def test_a_kept_counter_is_named_if_the_classes_lie_along_it(stride):
     rng, y = np.random.default_rng(0), np.arange(300) // 100
     measured = np.sort(rng.integers(10**5, size=300))
     X = np.c_[5000 + stride * np.arange(300), rng.permutation(300), measured].astype(float)
-    with pytest.warns(UserWarning, match="'x0' counts the rows.* in 3 runs") as said:
-        LinearClassifier().fit(X, y)
+    with pytest.warns(UserWarning, match="'a' counts the rows.* in 3 runs") as said:
+        LinearClassifier().fit(pd.DataFrame(X, columns=["a", "b", "c"]), y)
     assert len(said) == 1
