@@ -62,6 +62,14 @@ def test_columns_that_the_rule_does_not_need_get_no_weight(rule, needed):
     assert set(np.nonzero(weights)[1]) == needed
 
 
+def test_a_rare_class_keeps_the_column_that_marks_it():
+    rng = np.random.default_rng(1)
+    X = rng.normal(size=(2000, 20))
+    y = (X[:, 0] + X[:, 1] + rng.normal(size=2000) > 0) * 1
+    y[:4], X[:4, 9] = 2, X[:4, 9] + 8
+    assert (MaxMinClassifier().fit(X, y).predict(X[:4]) == 2).all()
+
+
 def test_one_heavy_row_does_not_hide_a_curved_boundary():
     X, y = ring(600, 0)
     clf = MaxMinClassifier().fit(X, y, sample_weight=np.append(1000, np.ones(599)))

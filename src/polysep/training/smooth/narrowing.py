@@ -12,6 +12,7 @@ from polysep.training.smooth.trials import SLACK, Trial
 
 KEPT = 0.8  # the share of the columns that each cut leaves, after a first that leaves half
 AS_GOOD, RUINED = 1.002, 1.1  # times the best Brier score: a cut is taken, or is the last
+HARMED = 0.15  # so is one that adds this to any one class's, which a rare class could hide
 # On fewer rows than this a cut that seems as good loses accuracy: it must lead by standard errors.
 ENOUGH_ROWS, LEAD = 750, 2.0
 
@@ -30,15 +31,18 @@ def needed_columns(trial: Trial, ground: Ground, crew: Crew) -> NDArray[np.bool_
 
     worths = crew.map(worth, ground.folds)
     needed, least, count = ground.width, best.verdict.brier + SLACK, ground.width // 2
+    if not (sizes := np.bincount(ground.held_labels, minlength=ground.n_classes)).all():
+        return np.ones(ground.width, bool)  # nothing would speak for that class's columns
     losses = with_all = ground.squared_errors(best.scores, best.verdict.temperature)
     while count:
         crew.check()
         verdict = ground.judge(held := crew.map(held_scores, ground.folds))
-        if (brier := verdict.brier + SLACK) > RUINED * least:
+        with_few = ground.squared_errors(held, verdict.temperature)
+        harm = np.bincount(ground.held_labels, with_few - with_all) / sizes
+        if (brier := verdict.brier + SLACK) > RUINED * least or harm.max() > HARMED:
             break
         if brier <= AS_GOOD * least:
-            needed, least = count, min(brier, least)
-            losses = ground.squared_errors(held, verdict.temperature)
+            needed, least, losses = count, min(brier, least), with_few
         count = int(KEPT * count)
     clear = len(losses) >= ENOUGH_ROWS or ground.lead(losses, with_all) >= LEAD
     return _top(np.sum(worths, axis=0), needed if clear else ground.width)
