@@ -19,6 +19,8 @@ ENOUGH_ROWS, LEAD = 750, 2.0
 
 def needed_columns(trial: Trial, ground: Ground, crew: Crew) -> NDArray[np.bool_]:
     """The fewest that serve the held-out rows best, when each fold keeps its own steepest."""
+    if not (sizes := np.bincount(ground.held_labels, minlength=ground.n_classes)).all():
+        return np.ones(ground.width, bool)  # nothing would speak for that class's columns
     best, metrics = trial.best, trial.recipe.metrics
 
     def worth(fold: int) -> Floats:
@@ -31,8 +33,6 @@ def needed_columns(trial: Trial, ground: Ground, crew: Crew) -> NDArray[np.bool_
 
     worths = crew.map(worth, ground.folds)
     needed, least, count = ground.width, best.verdict.brier + SLACK, ground.width // 2
-    if not (sizes := np.bincount(ground.held_labels, minlength=ground.n_classes)).all():
-        return np.ones(ground.width, bool)  # nothing would speak for that class's columns
     losses = with_all = ground.squared_errors(best.scores, best.verdict.temperature)
     while count:
         crew.check()
