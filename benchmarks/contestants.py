@@ -8,12 +8,14 @@ import numpy as np
 import pandas as pd
 from sklearn.compose import make_column_transformer
 from sklearn.impute import SimpleImputer
+from sklearn.linear_model import LogisticRegressionCV
 from sklearn.model_selection import GridSearchCV, StratifiedKFold
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 from sklearn.svm import SVC
 
 SEARCH_ROWS = 6000
+FOLDS = StratifiedKFold(3, shuffle=True, random_state=0)
 
 
 class Peer:
@@ -33,6 +35,9 @@ class Peer:
     def fit(self, X, y):
         raise NotImplementedError
 
+    def predict(self, fitted, X):
+        return fitted.predict(X)
+
     def size(self, fitted) -> int:
         return len(pickle.dumps(fitted))
 
@@ -42,9 +47,15 @@ class TunedSVM(Peer):
         scale = 1 / (X.shape[1] * X.var())
         grid = {"C": [1, 10, 100, 1000], "gamma": [scale * k for k in (1 / 16, 1 / 4, 1, 4)]}
         rows = np.sort(np.random.default_rng(0).permutation(len(y))[:SEARCH_ROWS])
-        folds = StratifiedKFold(3, shuffle=True, random_state=0)
-        search = GridSearchCV(SVC(), grid, cv=folds, refit=False, n_jobs=self.cores)
+        search = GridSearchCV(SVC(), grid, cv=FOLDS, refit=False, n_jobs=self.cores)
         return SVC(**search.fit(X[rows], y[rows]).best_params_).fit(X, y)
+
+
+class Logistic(Peer):
+    def fit(self, X, y):
+        penalties = np.logspace(-3, 2, 6)
+        search = LogisticRegressionCV(Cs=penalties, cv=FOLDS, scoring="neg_log_loss", max_iter=500)
+        return search.fit(X, y)
 
 
 class LightGBM(Peer):
@@ -53,6 +64,32 @@ class LightGBM(Peer):
 
         trees = LGBMClassifier(n_estimators=200, reg_lambda=1, n_jobs=self.cores, verbose=-1)
         return trees.fit(X, y)
+
+
+class CatBoost(Peer):
+    """Gets the raw frame, with a word for each missing category, as it demands."""
+
+    def prepare(self, train, test):
+        words = dict.fromkeys(train.select_dtypes(exclude="number"), "(missing)")
+        return train.fillna(words), test.fillna(words)
+
+    def fit(self, X, y):
+        from catboost import CatBoostClassifier
+
+        trees = CatBoostClassifier(thread_count=self.cores, verbose=0, allow_writing_files=False)
+        return trees.fit(X, y, cat_features=list(X.select_dtypes(exclude="number")))
+
+    def predict(self, fitted, X):
+        return fitted.predict(X, thread_count=self.cores).ravel()
+
+
+class EBM(CatBoost):
+    predict = Peer.predict
+
+    def fit(self, X, y):
+        from interpret.glassbox import ExplainableBoostingClassifier
+
+        return ExplainableBoostingClassifier(outer_bags=4, n_jobs=self.cores).fit(X, y)
 
 
 class Polysep(Peer):
@@ -76,4 +113,11 @@ class Polysep(Peer):
             return path.stat().st_size
 
 
-CONTESTANTS = {"polysep": Polysep, "svm": TunedSVM, "lightgbm": LightGBM}
+CONTESTANTS = {
+    "polysep": Polysep,
+    "svm": TunedSVM,
+    "lightgbm": LightGBM,
+    "catboost": CatBoost,
+    "ebm": EBM,
+    "logistic": Logistic,
+}

@@ -25,14 +25,18 @@ def errors(results: pd.DataFrame) -> pd.DataFrame:
     table["kB, in the same order"] = (
         wide["size_kb"][list(NAMES)].map("{:,.0f}".format).agg(" / ".join, axis=1)
     )
-    overall = ratios(results).loc[list(NAMES)]
+    overall = ratios(results, "svm").loc[list(NAMES)]
     sizes = " / ".join(overall["size_kb"].map("{:.2g}".format))
     table.loc["Ratio to the SVM"] = [*overall["error"].map("{:.3f}".format), "", sizes]
     return table
 
 
 def times(results: pd.DataFrame) -> pd.DataFrame:
-    wide, overall, table = results.pivot(index="set", columns="contestant"), ratios(results), {}
+    wide, overall, table = (
+        results.pivot(index="set", columns="contestant"),
+        ratios(results, "svm"),
+        {},
+    )
     for cost, unit in ("fit_s", "fit, s"), ("predict_us", "µs per row"):
         for key, name in NAMES.items():
             column = wide[cost, key].map("{:.3g}".format)
