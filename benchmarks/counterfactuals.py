@@ -84,7 +84,7 @@ def trials(model: Model, search, cases, budget: float = np.inf) -> pd.DataFrame:
 def measure(data: datasets.Dataset, rows: int, budget: float) -> tuple[tuple, list[tuple]]:
     """A line of polysep's table, and the lines of DiCE's."""
     rng, (train, test) = np.random.default_rng(0), next(data.splits())
-    # DiCE moves an integer column in whole steps, and knows text only as objects.
+    # DiCE moves an integer column in integer steps, and knows text only as objects.
     X = data.X.astype({c: float if t.kind in "if" else object for c, t in data.X.dtypes.items()})
     model = MaxMinClassifier().fit(X.iloc[train], data.y[train]).model_
     n_classes, cases = len(model.classes), []

@@ -12,7 +12,7 @@ import polars as pl
 from benchmarks.markdown import heading, row
 from polysep import MaxMinClassifier
 from polysep.cli.arguments import ColumnOptions, FileOptions
-from polysep.cli.lesson import read_lesson
+from polysep.cli.training_set import read_training_set
 
 # The child reports for itself: the peak that its parent is told includes the parent's own.
 MEASURED = """
@@ -34,7 +34,7 @@ def run(rows: int = 200_000) -> None:
         cases = [("CSV", SMALL), *((f, n) for f in ("CSV", "Parquet") for n in (rows, 10 * rows))]
         for format_, size in cases:
             getattr(_table(size), f"write_{format_.lower()}")(data)
-            reading = _timed(read_lesson, str(data), ColumnOptions(), FileOptions())[0]
+            reading = _timed(read_training_set, str(data), ColumnOptions(), FileOptions())[0]
             seconds, peak = _timed(_command, "predict", model, data, "-o", out)
             row(format_, f"{size:,}", reading, seconds, round(peak))
     print(f"\n`polysep --help` takes {_timed(_command, '--help')[0]:.2f} s.")

@@ -94,7 +94,7 @@ def answers(export: Export, folder: Path) -> tuple[np.ndarray, float]:
 
 def run(
     folder: Path,
-    name: Annotated[str, typer.Option(help="A set of numbers with no gaps.")] = "letter",
+    name: Annotated[str, typer.Option(help="A set of numbers with no missing values.")] = "letter",
     max_planes: int = 16,
 ) -> None:
     """The C export's size on a Cortex-M4 and its time per row here, beside emlearn's forests."""

@@ -14,7 +14,7 @@ from benchmarks.compare import score, warm_up
 from benchmarks.contestants import Polysep, TunedSVM
 from benchmarks.markdown import heading, row
 from polysep import separate
-from polysep.training.incremental import Limits, Sets, heights, stages, with_ones
+from polysep.training.incremental import Limits, Sets, stages, surface_scores, with_ones
 
 LARGEST_SURFACE, CLASSIFIER_PLANES = 49, 10  # the paper's, in Table 2 and in Tables 3 and 4
 # Table 2: the max-min accuracy, its planes over all classes, and the linear accuracy.
@@ -68,7 +68,7 @@ def training_table(folder: Path) -> None:
 
 
 def right(surfaces: list, points: np.ndarray, labels: np.ndarray) -> float:
-    scores = np.array([heights(planes, points) for planes in surfaces])
+    scores = np.array([surface_scores(planes, points) for planes in surfaces])
     return 100 * np.mean((scores.argmax(axis=0) if len(scores) > 1 else scores[0] > 0) == labels)
 
 

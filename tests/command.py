@@ -48,7 +48,7 @@ def spawn(*words, **options):
 
 
 def sample_rows(n_rows=40):
-    """A header and rows with a category, a date, a gap, a fraction, a boolean and a label."""
+    """A header and rows: a category, a date, a missing value, a fraction, a boolean, a label."""
     rng = np.random.default_rng(0)
     rows = [["city", "joined", "income", "rate", "member", "label"]]
     for index in range(n_rows):

@@ -15,7 +15,7 @@ SAMPLE = 2000
 @contextmanager
 def small_limits():
     with (
-        mock.patch.multiple(data, SAMPLE_ROWS=SAMPLE, DEALT_ROWS=2000),
+        mock.patch.multiple(data, SAMPLE_ROWS=SAMPLE, SHARD_ROWS=2000),
         mock.patch.object(passes, "GATHERED_ROWS", 0),
     ):
         yield

@@ -47,17 +47,17 @@ def slow_scores(model, encoded):
     surfaces, n_classes = model.surfaces, len(model.classes)
     products = [encoded[:, i] * encoded[:, j] for i, j in surfaces.products]
     values = np.column_stack([encoded, *products]) @ surfaces.weights.T + surfaces.offsets
-    heights = [
+    surface_scores = [
         np.max([values[:, faces].min(axis=1) for faces in surfaces.polyhedra(surface)], axis=0)
         for surface in range(len(surfaces))
     ]
     scores, margins = np.zeros((2, len(encoded), n_classes))
     if not isinstance(model.rule, Vote):
-        scores[:, model.rule.owners(n_classes)] = np.transpose(heights)
+        scores[:, model.rule.owners(n_classes)] = np.transpose(surface_scores)
         return scores
-    for (i, j), height in zip(model.rule.pairs(n_classes), heights, strict=True):
-        scores[:, i] += height <= 0
-        scores[:, j] += height > 0
-        margins[:, i] -= height
-        margins[:, j] += height
+    for (i, j), surface_score in zip(model.rule.pairs(n_classes), surface_scores, strict=True):
+        scores[:, i] += surface_score <= 0
+        scores[:, j] += surface_score > 0
+        margins[:, i] -= surface_score
+        margins[:, j] += surface_score
     return scores + margins / (3 * (np.abs(margins) + 1))

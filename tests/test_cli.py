@@ -116,7 +116,11 @@ def test_the_other_models(table, kind, options, parameters):
         (CLEAN, ["-o", "table.csv"], "also an input"),
         (CLEAN, ["-o", "absent/model.json"], "cannot be written"),
         (changed(label=lambda cell: "same"), [], "only one class"),
-        (with_cell(7, "label", "NA"), [], "1 gap.*line 7.*--drop-unlabelled.*--not-gap 'NA'"),
+        (
+            with_cell(7, "label", "NA"),
+            [],
+            "1 missing value.*line 7.*--drop-unlabelled.*--not-gap 'NA'",
+        ),
         (with_cell(7, "rate", "inf"), [], "'rate' holds infinity"),
         (with_cell(7, "rate", "1e308"), [], "'rate' holds infinity or a value too large"),
         ("x,id\n" + "".join(f"{n % 2},{n}\n" for n in range(30)), [], "name the --target"),
@@ -223,8 +227,8 @@ def test_a_headerless_file_with_its_target_first(table):
             run("predict", "model.json", table(as_csv(test))).out.split()[1:]
             == expected[: len(test)]
         )
-    gapped = chances(run("predict", "model.json", table("bad,Oslo,,,2,\n"), "--proba"))
-    assert (gapped == load("model.json").predict_proba([["Oslo", None, None, 2, None]])).all()
+    incomplete = chances(run("predict", "model.json", table("bad,Oslo,,,2,\n"), "--proba"))
+    assert (incomplete == load("model.json").predict_proba([["Oslo", None, None, 2, None]])).all()
     assert "by position" in run("predict", "model.json", table("1,2\n3,4\n")).error
 
 

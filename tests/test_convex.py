@@ -14,7 +14,7 @@ from sklearn.svm import SVC
 from polysep import LinearClassifier, QuadraticClassifier, load
 from polysep.model import Highest, Vote, table
 from polysep.training import data
-from polysep.training.convex import cuts, interior, sifting
+from polysep.training.convex import cuts, interior, working_set
 from polysep.training.convex.problem import Sides, oracle
 from polysep.training.convex.terms import Terms
 
@@ -55,7 +55,7 @@ def expanded(X, pairs):
 
 
 @each_solver
-@pytest.mark.parametrize("n_rows", [300, 6000], ids=["short", "sifted"])
+@pytest.mark.parametrize("n_rows", [300, 6000], ids=["short", "screened"])
 def test_problem_5_is_solved(solver, n_rows):
     X, y = overlapping(n_rows)
     assert_optimal(LinearClassifier(solver=solver, **PAPER).fit(X, y), X, y, balanced(y))
@@ -121,7 +121,9 @@ def test_the_penalised_quadric_is_libsvms(solver, shape):
 def test_oracles_match_the_expanded_terms(pattern, width):
     X, y = overlapping(40, width)
     frame = (
-        pd.DataFrame(X).add_prefix("x").assign(kind=list("abcd") * 10, gappy=[1, 2, 4, None] * 10)
+        pd.DataFrame(X)
+        .add_prefix("x")
+        .assign(kind=list("abcd") * 10, incomplete=[1, 2, 4, None] * 10)
     )
     encoding = LinearClassifier(alpha=1).fit(frame, y).model_.encoding
     terms, X, rng = pattern(encoding), encoding.transform(frame), np.random.default_rng(0)
@@ -137,7 +139,7 @@ def test_oracles_match_the_expanded_terms(pattern, width):
 def test_a_large_quadric_is_solved_without_its_matrix(monkeypatch):
     X, y = overlapping(6000, 14)
     wanted = QuadraticClassifier("full", alpha=0.01).fit(X, y).decision_function(X)
-    monkeypatch.setattr(sifting, "STORED_CELLS", 0)
+    monkeypatch.setattr(working_set, "STORED_CELLS", 0)
     for module in ("training.convex.newton", "training.coverage"):
         monkeypatch.setattr(f"polysep.{module}.BLOCK_CELLS", 2**14)
     tracemalloc.start()
@@ -158,10 +160,10 @@ def test_a_table_beyond_the_sample_is_solved_on_all_its_rows(solver, monkeypatch
     weights = np.random.default_rng(0).integers(0, 4, len(y))
     fitted = LinearClassifier(solver=solver, **PAPER).fit(X, y, weights)
     pair = y < 2
-    heights = fitted.model_.surfaces.polyhedron_heights(fitted.model_.encoding.transform(X[pair]))
+    scores = fitted.model_.surfaces.polyhedron_scores(fitted.model_.encoding.transform(X[pair]))
     costs = balanced(y[pair], weights[pair])
     wanted = optimum(X[pair], y[pair], costs)
-    assert violation(heights[:, 0], y[pair], costs) == pytest.approx(wanted, rel=1e-5)
+    assert violation(scores[:, 0], y[pair], costs) == pytest.approx(wanted, rel=1e-5)
 
 
 @pytest.mark.parametrize(("multiclass", "rule"), [("ovo", Vote), ("ovr", Highest)])
@@ -169,14 +171,14 @@ def test_each_surface_of_several_classes_solves_its_own_problem(multiclass, rule
     X, y = overlapping()
     y = y + 2 * (X[:, 2] + np.random.default_rng(1).normal(size=len(y)) > 0)
     model = LinearClassifier(multiclass=multiclass, **PAPER).fit(X, y).model_
-    heights = model.surfaces.polyhedron_heights(model.encoding.transform(X))
-    duels = combinations(range(4), 2) if multiclass == "ovo" else [(None, k) for k in range(4)]
+    scores = model.surfaces.polyhedron_scores(model.encoding.transform(X))
+    problems = combinations(range(4), 2) if multiclass == "ovo" else [(None, k) for k in range(4)]
     assert isinstance(model.rule, rule)
-    for height, (rival, own) in zip(heights.T, duels, strict=True):
+    for score, (rival, own) in zip(scores.T, problems, strict=True):
         rows = (y == own) | (y == rival) | (rival is None)
         side = (y[rows] == own).astype(int)
         wanted = optimum(X[rows], side, balanced(side))
-        assert violation(height[rows], side, balanced(side)) == pytest.approx(wanted, rel=1e-5)
+        assert violation(score[rows], side, balanced(side)) == pytest.approx(wanted, rel=1e-5)
 
 
 @pytest.mark.parametrize(("class_weight", "cost"), [(None, 1), ("balanced", 1), ({1: 3}, 3)])
@@ -328,7 +330,7 @@ def test_a_few_of_many_classes_choose_alpha_for_all():
 
 @pytest.fixture
 def compiled(monkeypatch):
-    monkeypatch.setattr(interior, "MANY_DUELS", 1)
+    monkeypatch.setattr(interior, "MANY_PROBLEMS", 1)
 
 
 def test_the_compiled_method_solves_problem_5_despite_collinear_columns(compiled):

@@ -95,12 +95,12 @@ def test_the_shuffle_mixes_classes_keeps_groups_whole_and_thins_fairly(monkeypat
     monkeypatch.setattr(partitions, "MOST_BLOCKS", 3)
     rows, rng = da.arange(60_000, chunks=7000), np.random.default_rng(0)
     prepared = data.prepare(*partitioned(rows[:, None], rows // 30_000, 2.0, rows % 97, None), rng)
-    deck, [column] = prepared.deck(lambda rows: rows, rng), prepared.encoding.columns
-    blocks = deck.fold([], [(lambda found, rows: [*found, rows], k) for k in range(3)])
-    held, *dealt = (np.rint(b.X * column.scale + column.centre) for b in [deck.held, *blocks])
-    dealt = np.concatenate(dealt)
-    assert len(np.unique(dealt)) == len(dealt) < 25_000
-    assert not np.isin(held % 97, dealt % 97).any()
+    shards, [column] = prepared.shuffled(lambda rows: rows, rng), prepared.encoding.columns
+    blocks = shards.fold([], [(lambda found, rows: [*found, rows], k) for k in range(3)])
+    held, *shuffled = (np.rint(b.X * column.scale + column.centre) for b in [shards.held, *blocks])
+    shuffled = np.concatenate(shuffled)
+    assert len(np.unique(shuffled)) == len(shuffled) < 25_000
+    assert not np.isin(held % 97, shuffled % 97).any()
     assert all(abs(block.labels.mean() - 0.5) < 0.03 for block in blocks)
     assert sum(b.weights.sum() for b in blocks) == pytest.approx(120_000 * 11 / 12, rel=0.04)
 
@@ -149,7 +149,7 @@ def test_labels_and_weights_are_matched_to_rows_however_they_are_cut():
         (np.zeros(8), "only one class"),
         (np.arange(7) % 2, "8 rows, but the target 7"),
         (np.linspace(0, 1, 8), "continuous"),
-        (np.array([0, 1, 0, 1, 0, np.nan, 0, 1]), "Partition 1: There are gaps"),
+        (np.array([0, 1, 0, 1, 0, np.nan, 0, 1]), "Partition 1: There are missing values"),
         (["a"] * 4 + [1] * 4, "text and numbers are mixed"),
     ],
 )

@@ -58,7 +58,7 @@ def test_a_generous_limit_changes_nothing():
 
 @pytest.mark.parametrize("limit", [0, 1.5, "sqrt"])
 def test_a_bad_limit_is_named(limit):
-    with pytest.raises(ValueError, match="max_features must be a positive whole number"):
+    with pytest.raises(ValueError, match="max_features must be a positive integer"):
         LinearClassifier(max_features=limit).fit(noise(4, 2), [0, 1, 0, 1])
 
 
@@ -71,8 +71,8 @@ def test_moments_are_those_of_numpys_weighted_quantiles(n_rows):
         low, high = np.quantile(values, [TAIL, 1 - TAIL], weights=weights, method="inverted_cdf")
         clipped = values.clip(low - REACH * (high - low), high + REACH * (high - low))
         mean = np.average(clipped, weights=weights)
-        spread = np.average((clipped - mean) ** 2, weights=weights) ** 0.5
-        assert found == pytest.approx([mean, spread, int(len(set(values)) > 2)])
+        robust_std = np.average((clipped - mean) ** 2, weights=weights) ** 0.5
+        assert found == pytest.approx([mean, robust_std, int(len(set(values)) > 2)])
 
 
 def test_merging_finds_every_equal_row_whatever_their_order():

@@ -14,7 +14,7 @@ import pytest
 from polars.testing import assert_frame_equal
 
 from polysep.cli.arguments import ColumnOptions, FileOptions
-from polysep.cli.lesson import read_lesson
+from polysep.cli.training_set import read_training_set
 from polysep.tables import delimited
 from tests.command import as_csv, sample_rows, write
 
@@ -26,7 +26,7 @@ pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 def read(content, columns=None, **file):
     with tempfile.TemporaryDirectory() as folder:
         path = write(Path(folder, "a [1].data"), content)
-        return read_lesson(str(path), ColumnOptions(**columns or {}), FileOptions(**file))
+        return read_training_set(str(path), ColumnOptions(**columns or {}), FileOptions(**file))
 
 
 def changed(separator=",", **changes):
@@ -87,7 +87,10 @@ SAME = {
     "padded quotes": as_csv(ROWS, quoting=csv.QUOTE_ALL).replace(",", " , "),
     "loose accents": unicodedata.normalize("NFD", CLEAN),
     "letter case": changed(member=str.upper).replace("Oslo", "OSLO", 2),
-    **{f"gap {gap}": with_cell(6, "income", gap) for gap in ("?", "NA", " n/a", "NaN", "NULL")},
+    **{
+        f"missing {text}": with_cell(6, "income", text)
+        for text in ("?", "NA", " n/a", "NaN", "NULL")
+    },
     **{
         f"dates {pattern}": dated(pattern)
         for pattern in (
@@ -101,7 +104,7 @@ SAME = {
 }
 
 
-def assert_is_sample(lesson):
+def assert_is_sample(training_set):
     city, joined, income, rate, member, label = zip(*ROWS[1:], strict=True)
     expected = {
         "city": pl.Series(city, dtype=pl.Categorical),
@@ -110,9 +113,9 @@ def assert_is_sample(lesson):
         "rate": list(map(float, rate)),
         "member": [float(cell == "true") for cell in member],
     }
-    found = lesson.X.fill_nan(None)
+    found = training_set.X.fill_nan(None)
     assert_frame_equal(found, pl.DataFrame(expected), check_exact=True, categorical_as_str=True)
-    assert lesson.y.tolist() == list(label)
+    assert training_set.y.tolist() == list(label)
 
 
 @pytest.mark.parametrize("name", SAME)
@@ -234,9 +237,9 @@ def test_a_mark_before_three_digits_is_never_guessed(text, point, comma):
     ],
 )
 def test_the_first_row_is_never_lost(top, body, names):
-    lesson = read(f"{top}\n{body}\n")
-    assert lesson.X.columns == (names or ["x0", "x1"])
-    assert len(lesson.y) == len(body.splitlines()) + (names is None)
+    training_set = read(f"{top}\n{body}\n")
+    assert training_set.X.columns == (names or ["x0", "x1"])
+    assert len(training_set.y) == len(body.splitlines()) + (names is None)
 
 
 def test_a_numeral_as_target_makes_no_header_of_data():
@@ -257,16 +260,18 @@ def test_codes_with_words_become_categories_aloud():
         assert read(text).X["doors"].dtype == pl.Categorical
 
 
-def test_many_gaps_of_one_spelling_do_not_make_categories():
+def test_many_missing_values_of_one_spelling_do_not_make_categories():
     text = "x,y\n" + "".join(f"{n}.5,a\nunknown,b\nunknown,b\n" for n in range(20))
     with pytest.raises(ValueError, match="line 3 has 'unknown'"):
         read(text)
 
 
 def test_a_word_after_every_number_is_their_unit():
-    lesson = read(changed(income=lambda cell: f"{int(cell):,} EUR", rate=lambda cell: f"{cell}m/s"))
-    assert_is_sample(lesson)
-    assert lesson.manner.units == {"income": "EUR", "rate": "m/s"}
+    training_set = read(
+        changed(income=lambda cell: f"{int(cell):,} EUR", rate=lambda cell: f"{cell}m/s")
+    )
+    assert_is_sample(training_set)
+    assert training_set.read_options.units == {"income": "EUR", "rate": "m/s"}
 
 
 def column_of(cells):
@@ -306,10 +311,10 @@ def test_a_target_of_amounts_is_no_set_of_classes(pattern, copies):
     assert len(read(text, {"target": "y", "type": ["y=category"]}).labels) == 30
 
 
-def test_types_and_gaps_can_be_forced():
+def test_types_and_missing_values_can_be_forced():
     text = "zip,land,x,y\n01234,NA,-999.0,a\n1234,DE,12%,b\n"
-    lesson = read(text, {"type": ["zip=category"]}, gap=["-999"], not_gap=["NA"])
-    assert lesson.X.rows() == [("01234", "NA", None), ("1234", "DE", 0.12)]
+    training_set = read(text, {"type": ["zip=category"]}, gap=["-999"], not_gap=["NA"])
+    assert training_set.X.rows() == [("01234", "NA", None), ("1234", "DE", 0.12)]
 
 
 @pytest.mark.parametrize(
@@ -322,8 +327,8 @@ def test_types_and_gaps_can_be_forced():
     ],
 )
 def test_labels_keep_their_spelling(cells, classes, spellings):
-    lesson = read("x,y\n" + "".join(f"1,{cell}\n" for cell in cells.split("|")))
-    assert (lesson.y.tolist(), lesson.labels) == (classes, spellings)
+    training_set = read("x,y\n" + "".join(f"1,{cell}\n" for cell in cells.split("|")))
+    assert (training_set.y.tolist(), training_set.labels) == (classes, spellings)
 
 
 def test_labels_that_differ_in_case_stay_distinct_aloud():

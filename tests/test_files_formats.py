@@ -52,9 +52,9 @@ def test_parquet_keeps_its_types():
     pl.DataFrame(columns).write_parquet(content)
     with pytest.raises(ValueError, match=r"'tags' holds lists.*--ignore"):
         read(content.getvalue())
-    lesson = read(content.getvalue(), {"ignore": ["tags"]})
-    assert lesson.X.rows() == [("01", 1.25, 60.0), ("1", None, 0.0)]
-    assert lesson.y.tolist() == ["1", "2"]
+    training_set = read(content.getvalue(), {"ignore": ["tags"]})
+    assert training_set.X.rows() == [("01", 1.25, 60.0), ("1", None, 0.0)]
+    assert training_set.y.tolist() == ["1", "2"]
 
 
 def test_a_workbook_with_a_title_and_another_sheet():
@@ -67,8 +67,11 @@ def test_a_workbook_with_a_title_and_another_sheet():
         assert_is_sample(read(content))
     with pytest.raises(ValueError, match="line 5 has 'lost'"):
         read(content, sheet="tiny")
-    lesson = read(content, sheet="tiny", skip=["5"])
-    assert (lesson.X["x"].to_list(), lesson.y.tolist()) == ([1.2345678901234e-12, 3], [1, 1])
+    training_set = read(content, sheet="tiny", skip=["5"])
+    assert (training_set.X["x"].to_list(), training_set.y.tolist()) == (
+        [1.2345678901234e-12, 3],
+        [1, 1],
+    )
 
 
 @pytest.mark.parametrize("zero_based", [True, False])
@@ -77,17 +80,21 @@ def test_libsvm_as_scikit_learn_writes_it(zero_based):
     X, y = rng.normal(size=(300, 6)).round(6) * (rng.random((300, 6)) < 0.3), np.arange(300) % 3
     queries = np.arange(300) // 10
     dump_svmlight_file(X, y, content, zero_based=zero_based, comment="a note", query_id=queries)
-    lesson = read(gzip.compress(content.getvalue()))
-    np.testing.assert_array_equal(lesson.X.toarray(), X)
-    np.testing.assert_array_equal(lesson.y, y)
-    assert len(set(zip(lesson.groups, queries, strict=True))) == len(set(lesson.groups)) == 30
-    assert lesson.manner.index_base == (not zero_based)
+    training_set = read(gzip.compress(content.getvalue()))
+    np.testing.assert_array_equal(training_set.X.toarray(), X)
+    np.testing.assert_array_equal(training_set.y, y)
+    assert (
+        len(set(zip(training_set.groups, queries, strict=True)))
+        == len(set(training_set.groups))
+        == 30
+    )
+    assert training_set.read_options.index_base == (not zero_based)
 
 
 def test_libsvm_as_people_type_it():
-    lesson = read("\ufeff+1 2:0.5\t1:1e1 # a: b\r\n\r\n-1\r\n1.0  3:+2 \r\n")
-    assert lesson.X.toarray().tolist() == [[10, 0.5, 0], [0, 0, 0], [0, 0, 2]]
-    assert lesson.y.tolist() == [1, -1, 1]
+    training_set = read("\ufeff+1 2:0.5\t1:1e1 # a: b\r\n\r\n-1\r\n1.0  3:+2 \r\n")
+    assert training_set.X.toarray().tolist() == [[10, 0.5, 0], [0, 0, 0], [0, 0, 2]]
+    assert training_set.y.tolist() == [1, -1, 1]
 
 
 @pytest.mark.parametrize(
@@ -97,7 +104,7 @@ def test_libsvm_as_people_type_it():
         ("1 -2:1", "line 4 has '-2:1'"),
         ("1 2:1 2:3", "line 4 gives one index twice"),
         ("1,2 2:1", "line 4 has several labels"),
-        ("2:1", "gap.*line 4"),
+        ("2:1", "missing value.*line 4"),
         ("1 4000000000:1", "limit is 100,000"),
     ],
 )
@@ -139,13 +146,13 @@ ARFF = """% a comment
     ],
 )
 def test_arff(body):
-    lesson = read(ARFF + body)
-    assert lesson.X.fill_nan(None).to_dict(as_series=False) == {
+    training_set = read(ARFF + body)
+    assert training_set.X.fill_nan(None).to_dict(as_series=False) == {
         "wind speed": [0, 2.5, None],
         "sky": ["clear", "light rain", None],
         "day": [dt.datetime(2024, 1, 2), None, dt.datetime(2024, 3, 4)],
     }
-    assert lesson.y.tolist() == ["1", "2", "2"]
+    assert training_set.y.tolist() == ["1", "2", "2"]
     with pytest.raises(ValueError, match=r"line 9 is not valid ARFF \(bad nominal value"):
         read(ARFF + "1,fog,?,1\n" + body)
 
@@ -161,7 +168,7 @@ def test_sparse_arff_stays_sparse_and_is_matched_by_name(tmp_path):
     assert run("predict", model, arff("ba", "{0 1}\n{1 1}\n")).out.split()[1:] == ["q", "p"]
 
 
-def test_libsvm_takes_gaps_and_never_guesses_at_a_new_index_0(tmp_path):
+def test_libsvm_takes_missing_values_and_never_guesses_at_a_new_index_0(tmp_path):
     assert np.isnan(read("1 1:-999\n2 1:3\n", gap=["-999"]).X[0, 0])
     model, test = tmp_path / "model.json", write(tmp_path / "test", "1 0:1\n2 1:1\n")
     run("fit", write(tmp_path / "train", "1 1:1\n2 2:1\n" * 9), "-o", model, *QUICK)

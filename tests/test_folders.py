@@ -94,7 +94,10 @@ def test_parquet_files_get_a_local_cluster_and_their_weights_count():
     [
         ("x,label\nred,a\nblue,b\n", "differ in the kind of column 'x'"),
         ("z,label\n1,a\n2,b\n", "differ in their columns"),
-        ("x,label\n1,a\n2,\n", "b.csv: the target 'label' has 1 gap(s), the first on line 3"),
+        (
+            "x,label\n1,a\n2,\n",
+            "b.csv: the target 'label' has 1 missing value(s), the first on line 3",
+        ),
     ],
 )
 def test_files_that_do_not_agree_are_named(scheduler, second, message):

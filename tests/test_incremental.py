@@ -12,7 +12,7 @@ from polysep import MaxMinClassifier, load
 from polysep.optimize import discrete_gradient
 from polysep.optimize.lines import difference_quotients, match_secant
 from polysep.optimize.objective import Objective
-from polysep.training.incremental import Limits, Sets, growth, heights, stages, with_ones
+from polysep.training.incremental import Limits, Sets, growth, stages, surface_scores, with_ones
 from polysep.training.incremental.error import ErrorFunction
 
 
@@ -129,7 +129,7 @@ def test_first_stopping_rule_ends_a_separation():
     *earlier, last = run(sets)
     assert sets.parts(last).max() <= growth.SMALL_ERROR
     assert all(sets.parts(planes).max() > growth.SMALL_ERROR for planes in earlier)
-    assert ((heights(last, sets.points) > 0) == sets.inside).all()
+    assert ((surface_scores(last, sets.points) > 0) == sets.inside).all()
 
 
 def test_second_stopping_rule_ends_a_hopeless_case():
@@ -164,7 +164,7 @@ def test_a_cap_of_two_planes_finds_a_band(half_width):
 def test_copies_leave_the_function_as_it_was():
     sets, planes, _ = random_case((2, 2))
     grown = growth.with_copies(planes, 3, 3)
-    assert heights(grown, sets.points) == pytest.approx(heights(planes, sets.points))
+    assert surface_scores(grown, sets.points) == pytest.approx(surface_scores(planes, sets.points))
 
 
 def test_polyhedral_separation_encloses_a_in_half_spaces():
@@ -173,7 +173,7 @@ def test_polyhedral_separation_encloses_a_in_half_spaces():
     paths = [run(sets, seed, faces=1) for seed in range(3)]  # one may stop at a triangle
     path = min(paths, key=lambda path: sets.parts(path[-1]).sum())
     assert [planes.shape[:2] for planes in path] == [(h + 1, 1) for h in range(len(path))]
-    assert ((heights(path[-1], sets.points) > 0) == sets.inside).all()
+    assert ((surface_scores(path[-1], sets.points) > 0) == sets.inside).all()
 
 
 @pytest.mark.parametrize("label", [0, 1])

@@ -34,13 +34,13 @@ def fitted(limits, task):
     return MaxMinClassifier(n_jobs=1).fit(*task[:2])
 
 
-def dealt(X, y, weights=None, groups=None):
-    """Every block of a deck, and its held-out rows, with the table's first column decoded."""
+def shuffled(X, y, weights=None, groups=None):
+    """Every block of the shards, and their held-out rows, with the table's first column decoded."""
     rng = np.random.default_rng(0)
     prepared = data.prepare(*labelled(as_table(X), y, weights, groups, None), rng)
-    deck, column = prepared.deck(lambda rows: rows, rng), prepared.encoding.columns[0]
-    visits = [(lambda found, rows: [*found, rows], block) for block in range(deck.n_blocks)]
-    parts = [prepared.sample, deck.held, *deck.fold([], visits)]
+    shards, column = prepared.shuffled(lambda rows: rows, rng), prepared.encoding.columns[0]
+    visits = [(lambda found, rows: [*found, rows], block) for block in range(shards.n_blocks)]
+    parts = [prepared.sample, shards.held, *shards.fold([], visits)]
     return parts, [np.rint(p.X[:, 0] * column.scale + column.centre).astype(int) for p in parts]
 
 
@@ -75,18 +75,18 @@ def test_threads_and_storage_leave_the_model_alone(task, tmp_path):
         np.testing.assert_array_equal(other.surfaces.weights, first.surfaces.weights)
 
 
-def test_a_gathered_deck_learns_as_well(fitted, task, monkeypatch):
+def test_gathered_shards_learn_as_well(fitted, task, monkeypatch):
     monkeypatch.setattr(passes, "GATHERED_ROWS", len(task[1]) * 2)
     gathered = MaxMinClassifier(n_jobs=1).fit(*task[:2])
     assert gathered.score(*task[2:]) > fitted.score(*task[2:]) - 0.02
 
 
 @pytest.mark.parametrize("order", [np.sort, np.asarray], ids=["sorted", "alternating"])
-def test_each_row_is_dealt_once_into_blocks_that_mix_the_classes(order):
+def test_each_row_is_shuffled_into_one_block_and_blocks_mix_the_classes(order):
     rows = np.arange(40_000)
     y, weights = order(rows % 2), rows % 7 > 0
     y[12_345] = 2
-    parts, (sampled, held, *blocks) = dealt(rows[:, None], y, weights)
+    parts, (sampled, held, *blocks) = shuffled(rows[:, None], y, weights)
     np.testing.assert_array_equal(np.sort(np.concatenate([held, *blocks])), rows[weights])
     assert not np.isin(held, sampled).any()
     assert 12_345 in sampled
@@ -96,7 +96,7 @@ def test_each_row_is_dealt_once_into_blocks_that_mix_the_classes(order):
 
 def test_a_group_is_held_out_whole():
     rows = np.arange(40_000)
-    _, (_, held, *blocks) = dealt(rows[:, None], rows % 2, groups=rows // 100)
+    _, (_, held, *blocks) = shuffled(rows[:, None], rows % 2, groups=rows // 100)
     assert len(held) > 500
     assert not np.isin(held // 100, np.concatenate(blocks) // 100).any()
 

@@ -9,7 +9,7 @@ import pytest
 from sklearn.datasets import load_digits, make_blobs, make_circles
 
 from polysep import MaxMinClassifier
-from polysep.training import crew
+from polysep.training import context
 
 
 def checkerboard(n_rows, seed, turn=0.5):
@@ -148,7 +148,7 @@ def test_the_seed_alone_decides_the_model():
 def test_time_may_run_out_at_any_point(limit, monkeypatch):
     """The clock ticks once each time it is read, so nothing here depends on the machine."""
     ticks = iter(range(10**9))
-    monkeypatch.setattr(crew.time, "monotonic", lambda: next(ticks))
+    monkeypatch.setattr(context.time, "monotonic", lambda: next(ticks))
     X, y = make_blobs(400, centers=3, random_state=1)
     clf = MaxMinClassifier(time_limit=limit, n_jobs=1).fit(X, y)
     assert next(ticks) <= limit + 25
@@ -166,13 +166,13 @@ def test_ctrl_c_stops_every_thread(request):
             signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
         try:
             while True:
-                team.check()
+                fit_context.check()
         finally:
             stopped[index].set()
 
-    team = crew.Crew(threads=2, time_limit=60)
+    fit_context = context.FitContext(threads=2, time_limit=60)
     with pytest.raises(KeyboardInterrupt):
-        team.map(task, range(2))
+        fit_context.map(task, range(2))
     assert all(event.wait(20) for event in stopped)
 
 

@@ -120,9 +120,9 @@ def test_any_edit_raises_or_gives_a_model_that_stays_in_bounds(path, name):
             continue
         loaded += 1
         encoded = np.zeros((1, model.encoding.width))
-        assert np.isfinite(model.surfaces.polyhedron_heights(encoded)).all()
-        gaps = np.full((1, len(model.encoding.columns)), np.nan)
-        assert np.isfinite(model.raw_scores(gaps)).all()
+        assert np.isfinite(model.surfaces.polyhedron_scores(encoded)).all()
+        missing = np.full((1, len(model.encoding.columns)), np.nan)
+        assert np.isfinite(model.raw_scores(missing)).all()
     assert 0 < loaded < 150
 
 

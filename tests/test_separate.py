@@ -117,7 +117,7 @@ def test_overlapping_classes_take_far_fewer_planes_than_rows(tmp_path):
 
 
 @pytest.mark.parametrize("frame", [pd.DataFrame, pl.DataFrame])
-def test_frames_are_matched_by_name_and_may_hold_categories_and_gaps(frame):
+def test_frames_are_matched_by_name_and_may_hold_categories_and_missing_values(frame):
     A = frame({"size": [1, 2, 3], "colour": ["red", "blue", "red"]})
     B = frame({"colour": ["blue", "green", "red"], "size": [1.0, 2.0, None]})
     assert checked(A, B).encoding.names == ("size", "colour")

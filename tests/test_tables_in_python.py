@@ -128,10 +128,10 @@ def test_labels_come_back_as_given(labels, holder):
     [
         (["a"] * 4, {}, "only one class"),
         ([0.1, 0.2, 0.3, 0.4], {}, "continuous"),
-        ([0, 1, np.nan, 1], {}, "gaps.*row index 2"),
-        (["a", None, "b", "a"], {}, "gaps.*row index 1"),
-        (["a", np.nan, "b", "a"], {}, "gaps.*row index 1"),
-        (pd.array([1, 0, 1, None], "Int64"), {}, "gaps.*row index 3"),
+        ([0, 1, np.nan, 1], {}, "missing values.*row index 2"),
+        (["a", None, "b", "a"], {}, "missing values.*row index 1"),
+        (["a", np.nan, "b", "a"], {}, "missing values.*row index 1"),
+        (pd.array([1, 0, 1, None], "Int64"), {}, "missing values.*row index 3"),
         (["a", 1, "a", 1], {}, "text and numbers"),
         ([0, 1, 0], {}, "4 rows, but the target 3"),
         ([0, 1, 0, 1], {"sample_weight": [0] * 4}, "Every weight is zero"),
@@ -194,7 +194,9 @@ def customers(n_rows=300):
     day = rng.integers(400, size=n_rows)
     columns = {
         "plan": rng.choice(["basic", "plus", None], n_rows).tolist(),
-        "calls": [None if gap else int(n) for gap, n in zip(day % 9 == 0, day % 7, strict=True)],
+        "calls": [
+            None if absent else int(n) for absent, n in zip(day % 9 == 0, day % 7, strict=True)
+        ],
         "joined": [dt.datetime(2024, 1, 1) + dt.timedelta(int(d)) for d in day],
         "paying": (day % 2 == 0).tolist(),
     }
@@ -482,7 +484,7 @@ def test_columns_that_are_coded_together_keep_their_own_levels(form, monkeypatch
         (pa.array([7 * 10**9, None], pa.timestamp("ns", "Asia/Tokyo")), 7),
     ],
 )
-def test_every_type_of_number_and_date_keeps_its_value_and_its_gaps(cells, expected):
+def test_every_type_of_number_and_date_keeps_its_value_and_its_missing_values(cells, expected):
     arrow = pa.table({"x": cells, "n": [1, 2]})
     for frame in arrow, arrow.to_pandas(), arrow.to_pandas(types_mapper=pd.ArrowDtype):
         table = as_table(frame)

@@ -9,8 +9,8 @@ from sklearn.tree import DecisionTreeClassifier
 
 from polysep.model import Encoding, Highest, Model, Numeric, Sign, Surfaces
 from polysep.training.boxes import Tree
-from polysep.training.calibration import judge, lifts
-from polysep.training.crew import Crew
+from polysep.training.calibration import evaluate, intercept_corrections
+from polysep.training.context import FitContext
 from polysep.training.pruning import pruned
 from polysep.training.rows import Rows
 from polysep.training.smooth import descent, kernels, planes
@@ -34,11 +34,15 @@ def test_the_kernels_gradient_agrees_with_numpy(width):
     X, labels, weights = rng.normal(size=(32, width)), rng.integers(3, size=32), rng.random(32)
     start = random_planes(width, rng)
     values = (X @ start.weights[:, :width].T).reshape(32, 3, 2, 3)
-    heights = values.min(axis=3)
-    scores = heights.max(axis=2)
-    pulls = (softmax(scores, axis=1) - np.eye(3)[labels]) * weights[:, None] / weights.mean()
-    pulls = pulls[..., None, None] * softmax(2 * heights, 2)[..., None] * softmax(-2 * values, 3)
-    expected = pulls.reshape(32, 18).T @ np.column_stack([X, np.ones(32)])
+    polyhedron_scores = values.min(axis=3)
+    scores = polyhedron_scores.max(axis=2)
+    slopes = (softmax(scores, axis=1) - np.eye(3)[labels]) * weights[:, None] / weights.mean()
+    slopes = (
+        slopes[..., None, None]
+        * softmax(2 * polyhedron_scores, 2)[..., None]
+        * softmax(-2 * values, 3)
+    )
+    expected = slopes.reshape(32, 18).T @ np.column_stack([X, np.ones(32)])
 
     np.testing.assert_allclose(planes.scores(start, planes.padded(X), width), scores, atol=1e-5)
     lesson = Lesson(planes.padded(X), width, labels, weights, noise=0.0, sparsity=0.0)
@@ -78,12 +82,12 @@ def test_a_row_is_shaken_only_where_its_neighbour_differs():
 
 
 @pytest.mark.parametrize(("scale", "slopes"), [(1, (1, 1)), (3, (0.01, np.inf))])
-def test_lifts_undo_a_bias_in_the_scores(scale, slopes):
+def test_intercept_corrections_undo_a_bias_in_the_scores(scale, slopes):
     rng = np.random.default_rng(0)
     true = 2 * rng.normal(size=(20_000, 3))
     labels = (true + rng.gumbel(size=true.shape)).argmax(axis=1)
     bias = np.array([0.5, 0, -0.5])
-    found = lifts(scale * (true + bias), labels, np.ones(len(true)), 1e-4, slopes)
+    found = intercept_corrections(scale * (true + bias), labels, np.ones(len(true)), 1e-4, slopes)
     np.testing.assert_allclose((found - found[1]) / scale, -bias, atol=0.07)
 
 
@@ -128,7 +132,7 @@ def test_pruning_drops_exactly_the_idle_parts():
     surfaces = Surfaces.of([[lower_polyhedron, np.array([*square, far_face, copied_face])]])
     model = Model(unscaled(2), surfaces, Sign(), np.arange(2))
     X = np.random.default_rng(0).normal(size=(300, 2))
-    small = pruned(model, X, 1e-9, Crew(), np.random.default_rng(0))
+    small = pruned(model, X, 1e-9, FitContext(), np.random.default_rng(0))
     assert small.n_planes == 4
     np.testing.assert_array_equal(small.decision_function(X), model.decision_function(X))
 
@@ -138,10 +142,10 @@ def test_the_true_temperature_is_found(temperature):
     rng = np.random.default_rng(0)
     scores = rng.normal(size=(20_000, 4)) * 2 * temperature
     labels = (scores / temperature + rng.gumbel(size=scores.shape)).argmax(axis=1)
-    verdict = judge(scores, labels, np.ones(len(labels)))
+    validation_score = evaluate(scores, labels, np.ones(len(labels)))
     misses = softmax(scores / temperature, axis=1) - np.eye(4)[labels]
-    assert verdict.temperature == pytest.approx(temperature, rel=0.1)
-    assert verdict.brier == pytest.approx((misses**2).sum(axis=1).mean(), rel=0.01)
+    assert validation_score.temperature == pytest.approx(temperature, rel=0.1)
+    assert validation_score.brier == pytest.approx((misses**2).sum(axis=1).mean(), rel=0.01)
 
 
 def test_folds_keep_groups_whole_and_every_class_in_training():
@@ -157,7 +161,7 @@ def test_folds_keep_groups_whole_and_every_class_in_training():
     assert held[:, 0].sum() == 0
 
 
-def test_the_copies_of_a_row_are_dealt_over_the_folds():
+def test_the_copies_of_a_row_are_divided_among_the_folds():
     rows = Rows(np.zeros((2, 1)), np.arange(2), np.array([10.0, 7]), np.array([10, 7]))
     held = rows.held_out(5, np.random.default_rng(0))
     np.testing.assert_allclose(np.sort(held, axis=0).T, [[2] * 5, [1, 1, 1, 2, 2]])

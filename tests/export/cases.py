@@ -46,7 +46,7 @@ MIXED = Encoding(
 
 
 def mixed_frame(rng, n_rows=120):
-    """Rows for MIXED, with unseen categories, and gaps also where training had none."""
+    """Rows for MIXED, with unseen categories, and missing values also where training had none."""
     frame = pd.DataFrame(
         {
             "age": rng.normal(40, 12, n_rows),

@@ -84,9 +84,9 @@ def run_onnx(model, frame):
         feed = {}
         for port in ports:
             series = frame[port.name if port.name in frame else port.name.rstrip("_")]
-            gap = port.doc_string.split("'")[1] if is_text(series) else None
+            missing = port.doc_string.split("'")[1] if is_text(series) else None
             feed[port.name] = (
-                numbers(series) if gap is None else series.fillna(gap).to_numpy(object)
+                numbers(series) if missing is None else series.fillna(missing).to_numpy(object)
             )
     classes = Plan.of(model).labels
     labels, scores, probabilities = session.run(["label", "scores", "probabilities"], feed)

@@ -137,7 +137,7 @@ def test_the_test_rows_of_benchmark_sets(target, name, estimator):
     assert_agrees(target(model, frame), model, frame)
 
 
-def test_empty_text_that_is_no_category_is_a_gap(target):
+def test_empty_text_that_is_no_category_is_missing(target):
     encoding = Encoding((category("x", "a", "b", flags_gaps=True),))
     model = Model(encoding, Surfaces.flat(np.eye(3), np.zeros(3)), Highest(), np.arange(3))
     frame = pd.DataFrame({"x": ["", "b"]})

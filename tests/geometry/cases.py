@@ -17,7 +17,7 @@ MIXED = Encoding(
         Numeric("rooms", 3.0, 1.5, 1.0, 6.0, 1.25, whole=True),
     )
 )
-# Every row of MIXED that is whole, within range and free of gaps.
+# Every row of MIXED that is whole, within range and free of missing values.
 GRID = np.array(list(itertools.product(range(9), ["a"], COLOURS, range(1, 7))), object)
 
 

@@ -19,7 +19,7 @@ APPLICANT = {"income": 25, "debt": 16.0, "home": "rented"}
 
 
 def least_distance(model, row, target):
-    """One LP for every choice of an own polyhedron and of a face per rival; all spreads are 1."""
+    """One LP for every choice of an own polyhedron and of a face per rival; all scales are 1."""
     surfaces, columns, n = model.surfaces, model.encoding.columns, len(row)
     slopes = surfaces.weights / [column.scale for column in columns]
     planes = np.c_[slopes, surfaces.weights @ model.encoding.transform([row])[0] + surfaces.offsets]
@@ -73,7 +73,7 @@ def test_continuous_distance_matches_an_enumeration_of_linear_programs(rule, see
         ),
     ],
 )
-def test_whole_rows_match_brute_force(rule, seed, options, allowed):
+def test_integer_rows_match_brute_force(rule, seed, options, allowed):
     model = random_model(rule, np.random.default_rng(seed), MIXED)
     grid = GRID[[allowed(age, colour, rooms) for age, _, colour, rooms in GRID]]
     distances = abs(grid[:, 0] - 3) / 2.5 + (grid[:, 2] != "green") + abs(grid[:, 3] - 4) / 1.25
@@ -115,7 +115,7 @@ def test_a_row_of_the_class_stays_even_outside_the_training_range():
     assert (found.row, found.distance) == (row, 0)
 
 
-def test_a_numeric_gap_stays_and_a_missing_category_may_be_set():
+def test_a_missing_number_stays_and_a_missing_category_may_be_set():
     found = geometry.counterfactual(loan_model(), [None, 30, None], "no")
     assert found.row == [None, 30, None]
     assert geometry.counterfactual(loan_model(), found.row, "yes").row == [None, 30, "owned"]
@@ -177,20 +177,20 @@ def test_a_search_cut_short_says_so(monkeypatch):
     surfaces = Surfaces.of([[rng.normal(size=(5, 4)) for _ in range(6)] for _ in range(5)])
     model, row = replace(random_model("highest", rng), surfaces=surfaces), np.full(3, 2.0)
     target = (model.predict([row])[0] + 1) % 5
-    least, verdicts = geometry.counterfactual(model, row, target).distance, []
+    least, outcomes = geometry.counterfactual(model, row, target).distance, []
     for ticks in itertools.count(1):  # the clock gains a second per node
         monkeypatch.setattr(search.time, "monotonic", itertools.count().__next__)
         try:
             found = geometry.counterfactual(model, row, target, time_limit=ticks)
         except TimeoutError:
-            verdicts.append(None)
+            outcomes.append(None)
             continue
         assert model.predict([found.row]) == target
         assert found.lower_bound <= least <= found.distance * 1.001
-        verdicts.append(found.proven)
+        outcomes.append(found.proven)
         if found.proven:
             break
-    assert list(dict.fromkeys(verdicts)) == [None, False, True]
+    assert list(dict.fromkeys(outcomes)) == [None, False, True]
 
 
 @pytest.mark.parametrize(

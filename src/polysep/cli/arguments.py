@@ -41,7 +41,7 @@ class ColumnOptions:
         str | None, _option("COLUMN", "Rows of one group never straddle a validation split.")
     ] = None
     drop_unlabelled: Annotated[
-        bool, typer.Option("--drop-unlabelled", help="Leave out rows whose target is a gap.")
+        bool, typer.Option("--drop-unlabelled", help="Leave out rows whose target is missing.")
     ] = False
 
 
@@ -59,7 +59,7 @@ class FileOptions:
     dates: Annotated[
         Literal["day-first", "month-first"] | None, typer.Option(help="How to read 01/02/2024.")
     ] = None
-    gap: Annotated[list[str] | None, _option("TEXT", "Take this as a gap too.")] = None
+    gap: Annotated[list[str] | None, _option("TEXT", "Take this as a missing value too.")] = None
     not_gap: Annotated[list[str] | None, _option("TEXT", "Take this, such as NA, as text.")] = None
     skip: Annotated[list[str] | None, _option("LINES", "Pass over lines, such as 1-3,40.")] = None
     encoding: Annotated[str | None, _option("NAME", "Of the text. Default: UTF-8.")] = None
@@ -87,7 +87,7 @@ def with_option_groups(command: Callable[..., None]) -> Callable[..., None]:
     groups: dict[str, Any] = {
         p.name: p.annotation for p in parameters if dataclasses.is_dataclass(p.annotation)
     }
-    spread = [p for p in parameters if p.name not in groups] + [
+    flattened = [p for p in parameters if p.name not in groups] + [
         inspect.Parameter(
             f.name, inspect.Parameter.KEYWORD_ONLY, default=f.default, annotation=f.type
         )
@@ -101,8 +101,8 @@ def with_option_groups(command: Callable[..., None]) -> Callable[..., None]:
             given[name] = group(*(given.pop(field.name) for field in dataclasses.fields(group)))
         command(**given)
 
-    gathered.__signature__ = inspect.Signature(spread)  # type: ignore[attr-defined]
-    gathered.__annotations__ = {p.name: p.annotation for p in spread}
+    gathered.__signature__ = inspect.Signature(flattened)  # type: ignore[attr-defined]
+    gathered.__annotations__ = {p.name: p.annotation for p in flattened}
     return gathered
 
 

@@ -4,7 +4,7 @@ from typing import Any
 
 import polars as pl
 
-from polysep.cli.manner import Manner
+from polysep.cli.read_options import ReadOptions
 from polysep.cli.reading import Levels
 from polysep.cli.units import compatible
 from polysep.model import Categorical, Model, Numeric, cells
@@ -14,7 +14,7 @@ from polysep.tables.spellings import Names
 
 def bounds_of(model: Model, texts: list[str]) -> dict[str, list[Any]]:
     """The bounds as `geometry` takes them."""
-    names, manner = Names(model.encoding.names), Manner.of(model)
+    names, read_options = Names(model.encoding.names), ReadOptions.of(model)
     bounds: dict[str, list[Any]] = {}
     for text in texts:
         cuts = [at for at, sign in enumerate(text) if sign == "=" and names.get(text[:at])]
@@ -29,12 +29,12 @@ def bounds_of(model: Model, texts: list[str]) -> dict[str, list[Any]]:
             raise ValueError(f"Column {name!r} has two ranges: give one, as COLUMN=LOW..HIGH.")
         elif isinstance(column, Numeric):
             ends = map(str.strip, value.split(".."))
-            bounds[name] = [_end(column, end, manner) if end else None for end in ends]
+            bounds[name] = [_end(column, end, read_options) if end else None for end in ends]
     return bounds
 
 
-def _end(column: Numeric, text: str, manner: Manner) -> float:
-    trained = (manner.units or {}).get(column.name)
+def _end(column: Numeric, text: str, read_options: ReadOptions) -> float:
+    trained = (read_options.units or {}).get(column.name)
     problem = f"--bound has {text!r} for column {column.name!r}"
     if column.date:
         try:
@@ -43,7 +43,9 @@ def _end(column: Numeric, text: str, manner: Manner) -> float:
             raise ValueError(f"{problem}: write a date such as 2024-01-31.") from None
     cell = pl.Series([text])
     given = numbers.unit_of(cell, trained)
-    values = numbers.amounts(cell, given, "," if manner.decimal == "," and "," in text else ".")
+    values = numbers.amounts(
+        cell, given, "," if read_options.decimal == "," and "," in text else "."
+    )
     if values[0] is None:
         raise ValueError(f"{problem}: write a number.")
     doubtful = given or (trained == numbers.PERCENT and abs(values[0]) > 1)

@@ -39,7 +39,9 @@ def explain(
             "May be repeated.",
         ),
     ] = None,
-    whole: Annotated[bool, typer.Option("--whole", help="With --to: keep integers whole.")] = False,
+    whole: Annotated[
+        bool, typer.Option("--whole", help="With --to: keep integers as integers.")
+    ] = False,
     time_limit: Annotated[float | None, typer.Option(help="With --to: seconds to search.")] = None,
     *,
     file: ScoringOptions,
@@ -50,7 +52,7 @@ def explain(
     model = load_model(model_file)
     from polysep import geometry
     from polysep.cli.bounds import bounds_of
-    from polysep.cli.manner import class_named
+    from polysep.cli.read_options import class_named
     from polysep.cli.reading import read_row
     from polysep.tables.spellings import Names
 
@@ -80,7 +82,10 @@ def _why(why: "Explanation", row: int, full: bool) -> Iterator[str]:
     yield f"Class      {printable(why.label)}"
     yield f"Runner-up  {printable(why.runner_up)}, behind by {why.lead:.4g}"
     if why.radius is not None:
-        yield f"Radius     {why.radius:.4g} spreads: no smaller change can alter the class"
+        yield (
+            f"Radius     {why.radius:.4g} robust standard deviations: "
+            "no smaller change can alter the class"
+        )
     ranked = why.ranked()
     shown = ranked if full else ranked[:MAX_LINES]
     missed = "" if why.owner == why.label else ", which the row comes nearest to meeting"
@@ -105,7 +110,10 @@ def _changes(found: "Counterfactual | None", target: str) -> Iterator[str]:
     elif not found.changes:
         yield f"The row is in class {printable(target)} already."
     else:
-        yield f"To get class {printable(target)}, at a distance of {found.distance:.4g} spreads:"
+        yield (
+            f"To get class {printable(target)}, "
+            f"at a distance of {found.distance:.4g} robust standard deviations:"
+        )
         # The new values lie just past the boundary, and rounding could take them back across.
         changes = [
             (printable(n), rounded(old), rounded(new, 15))

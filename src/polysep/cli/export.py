@@ -80,7 +80,7 @@ def _content(model: "Model", output: Path, options: dict[str, Any]) -> bytes:
         case ".sql":
             text = to_sql(model, **options)
         case _:
-            from polysep.cli.manner import class_named
+            from polysep.cli.read_options import class_named
             from polysep.geometry import lp_text
 
             text = lp_text(model, class_named(model, options["to"]))

@@ -8,7 +8,7 @@ import polars as pl
 
 from polysep.cli.roles import Roles
 from polysep.cli.target import MANY_ROWS
-from polysep.tables import Kind, Notation, Rows, Source
+from polysep.tables import Batch, Kind, Notation, OpenTable
 from polysep.tables.kinds import kind_of
 from polysep.tables.source import check_width
 from polysep.tables.spellings import Names, grouped, unified
@@ -27,7 +27,7 @@ class Features:
     index_base: int | None = None
 
 
-def forced_kinds(source: Source, choices: list[str]) -> dict[str, Kind]:
+def forced_kinds(source: OpenTable, choices: list[str]) -> dict[str, Kind]:
     forced, names = {}, Names(source.names)
     for choice in choices:
         columns, _, kind = choice.rpartition("=")
@@ -37,21 +37,21 @@ def forced_kinds(source: Source, choices: list[str]) -> dict[str, Kind]:
     return forced
 
 
-def indexed_features(rows: Rows, notation: Notation, base: int | None) -> Features:
+def indexed_features(rows: Batch, notation: Notation, base: int | None) -> Features:
     """Those of a LIBSVM file, from its first index on."""
     has_zero = bool((rows.sparse.indices == 0).any())
     if base == 1 and has_zero:
         raise ValueError("it has index 0, so it cannot be read with --index-base 1.")
     base = int(not has_zero) if base is None else base
     check_width(rows.sparse.shape[1] - base)
-    return Features(notation.with_gaps(rows.sparse[:, base:]), notation, index_base=base)
+    return Features(notation.with_missing(rows.sparse[:, base:]), notation, index_base=base)
 
 
 def named_features(
-    source: Source, rows: Rows, roles: Roles, forced: dict[str, Kind], notation: Notation
+    source: OpenTable, rows: Batch, roles: Roles, forced: dict[str, Kind], notation: Notation
 ) -> Features:
     if {*roles.features} <= {*source.sparse_names} - {*forced}:
-        return Features(notation.with_gaps(source.matrix(rows, roles.features)), notation)
+        return Features(notation.with_missing(source.matrix(rows, roles.features)), notation)
     given, kinds = source.columns(rows, roles.features), {**source.kinds, **forced}
     typed, unknown = source.format == "parquet", [c for c in given if c.name not in kinds]
     plain = {} if typed else notation.plain(unknown)

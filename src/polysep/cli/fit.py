@@ -49,8 +49,8 @@ def fit(
     check_output(output, *paths, *files)
     check_suffix(output, ".json", "fit")
     with progress("loading (the first run compiles for a few seconds)") as show:
-        from polysep.cli.lesson import read_lesson
         from polysep.cli.report import fit_report
+        from polysep.cli.training_set import read_training_set
 
         estimator = parameters.configured(model, values)
         show(f"reading {paths[0]}")
@@ -58,13 +58,13 @@ def fit(
             if files:
                 from polysep.cli.shards import read_shards
 
-                lesson = read_shards(files, columns, file)
+                training_set = read_shards(files, columns, file)
             else:
-                lesson = read_lesson(paths[0], columns, file)
-            parameters.match_classes(estimator, lesson.labels)
+                training_set = read_training_set(paths[0], columns, file)
+            parameters.match_classes(estimator, training_set.labels)
             show("training")
-            fitted = lesson.learn(estimator)
-            report = fit_report(fitted, lesson, columns, estimator.class_weight, len(files))
+            fitted = training_set.learn(estimator)
+            report = fit_report(fitted, training_set, columns, estimator.class_weight, len(files))
             fitted.save(output)
     for heading, text in {**report, "Written": str(output)}.items():
         if text:

@@ -1,8 +1,8 @@
 """Which of a file's columns is which of the training table's."""
 
-from polysep.cli.manner import Manner
+from polysep.cli.read_options import ReadOptions
 from polysep.model import Encoding
-from polysep.tables import Source
+from polysep.tables import OpenTable
 from polysep.tables.libsvm import LABEL
 from polysep.tables.messages import listed, warn
 from polysep.tables.spellings import Names
@@ -13,8 +13,8 @@ _INDEX = "Unnamed: 0"  # what pandas saves in front of a table
 class Match:
     """Columns go by name where both sides have names, and otherwise by position."""
 
-    def __init__(self, encoding: Encoding, manner: Manner, source: Source) -> None:
-        self._encoding, self._manner, self._source = encoding, manner, source
+    def __init__(self, encoding: Encoding, read_options: ReadOptions, source: OpenTable) -> None:
+        self._encoding, self._read_options, self._source = encoding, read_options, source
         self._names = Names(source.names)
         self._by_position = {} if source.format == "libsvm" else self._positions()
 
@@ -28,7 +28,7 @@ class Match:
     def target(self, given: str | None) -> str:
         """The column of labels: the one given, or the training file's, or else the last."""
         indexed = self._source.format == "libsvm"
-        name = given or (LABEL if indexed else self._manner.target)
+        name = given or (LABEL if indexed else self._read_options.target)
         found = self.find(name) if name else None
         if given or (name and not found and not self._by_position):
             return self.require(name or "", "--target")
@@ -38,10 +38,10 @@ class Match:
         return found
 
     def _positions(self) -> dict[str, str]:
-        source, manner, own = self._source, self._manner, list(self._encoding.names)
+        source, read_options, own = self._source, self._read_options, list(self._encoding.names)
         used = (column.name for column in self._encoding.used.values())
         missing = [name for name in used if not self._names.get(name)]
-        named = self._encoding.named and manner.header is not False
+        named = self._encoding.named and read_options.header is not False
         if source.header and not missing:
             return {}
         if source.header and named:
@@ -50,9 +50,11 @@ class Match:
                 f"{listed(source.names)}."
             )
         given = [name for name in source.names if name != _INDEX]
-        trained = manner.columns or own
-        layouts = [trained, [name for name in trained if name != manner.target], own]
-        if not manner.stored():  # fitted in Python: one more column is the target, as in `fit`
+        trained = read_options.columns or own
+        layouts = [trained, [name for name in trained if name != read_options.target], own]
+        if (
+            not read_options.stored()
+        ):  # fitted in Python: one more column is the target, as in `fit`
             layouts.append([*own, ""])
         for layout in layouts:
             if len(layout) == len(given) and {*own} <= {*layout}:

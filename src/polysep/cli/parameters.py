@@ -95,7 +95,7 @@ def configured(kind: str, values: Mapping[str, Any]) -> Any:
         if isinstance(value, bool) and not isinstance(known[name], bool):
             raise ValueError(f"{_option(name)} needs a value.")
         if name == "random_state" and not (value is None or (type(value) is int and value >= 0)):
-            raise ValueError(f"--random-state takes a whole number from 0, not {value!r}.")
+            raise ValueError(f"--random-state takes an integer from 0, not {value!r}.")
     return estimator.set_params(**values)
 
 

@@ -9,7 +9,7 @@ import polars as pl
 from polysep.cli.arguments import ColumnOptions, FileOptions
 from polysep.cli.features import Spellings
 from polysep.cli.folders import heard, retell
-from polysep.cli.lesson import Lesson, read_if_any
+from polysep.cli.training_set import TrainingSet, read_if_any
 from polysep.tables.labels import classes_of, places_of
 from polysep.tables.messages import shown
 from polysep.tables.numbers import PERCENT
@@ -29,11 +29,11 @@ class Summary:
     n_rows: int
     kinds: dict[str, str]  # of the columns that are not empty
     units: dict[str, str]  # of numbers: a unit, or BARE
-    outline: Lesson  # with no rows
+    outline: TrainingSet  # with no rows
 
 
-def read_parts(files: list[str], columns: ColumnOptions, file: FileOptions) -> Lesson:
-    """The files as one lesson in memory."""
+def read_parts(files: list[str], columns: ColumnOptions, file: FileOptions) -> TrainingSet:
+    """The files as one training set in memory."""
     read = {name: heard(read_if_any, name, columns, file) for name in files}
     retell({name: said for name, (_, said) in read.items()})
     parts = {name: part for name, (part, _) in read.items() if part}
@@ -52,23 +52,28 @@ def read_parts(files: list[str], columns: ColumnOptions, file: FileOptions) -> L
     )
 
 
-def summary_of(name: str, lesson: Lesson) -> Summary:
-    if not isinstance(lesson.X, pl.DataFrame):
+def summary_of(name: str, training_set: TrainingSet) -> Summary:
+    if not isinstance(training_set.X, pl.DataFrame):
         raise ValueError(f"{name}: a sparse table cannot be read in parts: give one file, alone.")
-    signs = lesson.manner.units or {}
-    filled = (cells for cells in lesson.X if cells.null_count() < len(cells))
+    signs = training_set.read_options.units or {}
+    filled = (cells for cells in training_set.X if cells.null_count() < len(cells))
     kinds = {cells.name: _kind(cells) for cells in filled}
-    numbers = (cells for cells in lesson.X if kinds.get(cells.name) == "number")
+    numbers = (cells for cells in training_set.X if kinds.get(cells.name) == "number")
     units = {c.name: signs.get(c.name, BARE * (nameless(c).abs() > 1).any()) for c in numbers}
     spellings = Spellings()
-    for column, groups in lesson.spellings.items():
-        tally = lesson.X[column].alias("cell").value_counts().sort("count", "cell")
+    for column, groups in training_set.spellings.items():
+        tally = training_set.X[column].alias("cell").value_counts().sort("count", "cell")
         common = set(tally["cell"].tail(COMMONEST))
         spellings[column] = [group for group in groups if group[0] in common]
     outline = replace(
-        lesson, X=lesson.X.clear(), y=lesson.y[:0], weights=None, groups=None, spellings=spellings
+        training_set,
+        X=training_set.X.clear(),
+        y=training_set.y[:0],
+        weights=None,
+        groups=None,
+        spellings=spellings,
     )
-    return Summary(name, len(lesson.y), kinds, units, outline)
+    return Summary(name, len(training_set.y), kinds, units, outline)
 
 
 def _kind(cells: pl.Series) -> str:
@@ -77,7 +82,7 @@ def _kind(cells: pl.Series) -> str:
     )
 
 
-def agreed(summaries: list[Summary]) -> Lesson:
+def agreed(summaries: list[Summary]) -> TrainingSet:
     """All the files together, with no rows."""
     if not summaries:
         raise ValueError("None of the files has a row of data.")
@@ -85,10 +90,11 @@ def agreed(summaries: list[Summary]) -> Lesson:
     layouts = {s.name: (s.outline.roles.target, sorted(s.outline.X.columns)) for s in summaries}
     _common(layouts, "their columns: name the --target, and give only files of one table")
     dates = _common(
-        {s.name: s.outline.manner.dates for s in summaries}, "their dates: pass --dates"
+        {s.name: s.outline.read_options.dates for s in summaries}, "their dates: pass --dates"
     )
     decimal = _common(
-        {s.name: s.outline.manner.decimal for s in summaries}, "their decimal mark: pass --decimal"
+        {s.name: s.outline.read_options.decimal for s in summaries},
+        "their decimal mark: pass --decimal",
     )
     kinds = {
         name: _common(
@@ -107,9 +113,11 @@ def agreed(summaries: list[Summary]) -> Lesson:
     labels = [pair for each in outlines for pair in each.labels.items()]
     as_text = any(isinstance(label, str) for label, _ in labels)
     y, spelled = classes_of(pl.Series([text for _, text in labels]), first.roles.target, as_text)
-    manner = replace(first.manner, dates=dates, decimal=decimal, units=units or None)
+    read_options = replace(first.read_options, dates=dates, decimal=decimal, units=units or None)
     X = pl.DataFrame(schema={name: _TYPES[kind] for name, kind in kinds.items()})
-    return replace(first, X=X, y=y[:0], labels=spelled, spellings=spellings, manner=manner)
+    return replace(
+        first, X=X, y=y[:0], labels=spelled, spellings=spellings, read_options=read_options
+    )
 
 
 def _common_unit(column: str, summaries: list[Summary]) -> str | None:
@@ -135,9 +143,9 @@ def _spelled(files: list[list[tuple[str, ...]]]) -> pl.Series:
     return pl.Series(texts, dtype=pl.String)
 
 
-def frame_in(whole: Lesson, lesson: Lesson) -> pl.DataFrame:
+def frame_in(whole: TrainingSet, training_set: TrainingSet) -> pl.DataFrame:
     """A file's features, in the types and the spellings of all the files."""
-    columns = {cells.name: nameless(cells) for cells in lesson.X}
+    columns = {cells.name: nameless(cells) for cells in training_set.X}
     for name, dtype in whole.X.schema.items():
         cells = columns[name]
         if cells.null_count() == len(cells):
@@ -148,9 +156,9 @@ def frame_in(whole: Lesson, lesson: Lesson) -> pl.DataFrame:
     return pl.DataFrame({name: columns[name] for name in whole.X.columns})
 
 
-def classes_in(whole: Lesson, lesson: Lesson) -> np.ndarray:
+def classes_in(whole: TrainingSet, training_set: TrainingSet) -> np.ndarray:
     """A file's labels, as the classes of all the files."""
-    own, rows = np.unique(lesson.y, return_inverse=True)
-    texts = pl.Series([lesson.labels[label] for label in own.tolist()])
+    own, rows = np.unique(training_set.y, return_inverse=True)
+    texts = pl.Series([training_set.labels[label] for label in own.tolist()])
     classes = list(whole.labels)
     return np.array(classes)[places_of(texts, classes, list(whole.labels.values()))][rows]

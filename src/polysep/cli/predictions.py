@@ -6,7 +6,7 @@ from typing import Any
 import polars as pl
 
 from polysep.cli.arguments import ScoringOptions
-from polysep.cli.manner import label_texts
+from polysep.cli.read_options import label_texts
 from polysep.cli.reading import reading
 from polysep.model import Model
 from polysep.model.value import softmax

@@ -9,13 +9,13 @@ import polars as pl
 
 from polysep.cli.arguments import ScoringOptions
 from polysep.cli.folders import parts_of
-from polysep.cli.manner import Manner, label_texts
 from polysep.cli.matching import Match
+from polysep.cli.read_options import ReadOptions, label_texts
 from polysep.cli.units import Units
 from polysep.model import Categorical, Model, Numeric
 from polysep.model.cells import loosely
 from polysep.model.table import as_table
-from polysep.tables import Kind, Notation, Rows, Source, open_table
+from polysep.tables import Batch, Kind, Notation, OpenTable, open_table
 from polysep.tables.labels import places_of
 from polysep.tables.layout import totals_column
 from polysep.tables.messages import listed, shown, warn
@@ -24,25 +24,29 @@ from polysep.tables.spellings import folded
 
 @contextmanager
 def reading(model: Model, data: str, file: ScoringOptions) -> Iterator["Reader"]:
-    manner = Manner.of(model)
+    read_options = ReadOptions.of(model)
     used = [column.name for column in model.encoding.used.values()]
-    with open_table(data, manner.options(file, used, len(model.encoding.columns))) as source:
-        yield Reader(model, source, manner, file)
+    with open_table(data, read_options.options(file, used, len(model.encoding.columns))) as source:
+        yield Reader(model, source, read_options, file)
 
 
 class Reader:
     """Yields one file's batches. `features` makes of each a table that the model takes."""
 
-    def __init__(self, model: Model, source: Source, manner: Manner, file: ScoringOptions) -> None:
-        self.source, self.notation = source, manner.notation(file)
-        self.match = Match(model.encoding, manner, source)
-        self._encoding, self._manner, self._file = model.encoding, manner, file
+    def __init__(
+        self, model: Model, source: OpenTable, read_options: ReadOptions, file: ScoringOptions
+    ) -> None:
+        self.source, self.notation = source, read_options.notation(file)
+        self.match = Match(model.encoding, read_options, source)
+        self._encoding, self._read_options, self._file = model.encoding, read_options, file
         self._used = list(model.encoding.used.values())
-        self._units = Units([c for c in self._used if isinstance(c, Numeric)], manner.units or {})
+        self._units = Units(
+            [c for c in self._used if isinstance(c, Numeric)], read_options.units or {}
+        )
         self._levels = {c.name: Levels(c) for c in self._used if isinstance(c, Categorical)}
         self._warned, self._first = set[str](), True
 
-    def __iter__(self) -> Iterator[Rows]:
+    def __iter__(self) -> Iterator[Batch]:
         rows = None
         for rows in filter(len, self.source.batches):
             yield rows
@@ -50,15 +54,15 @@ class Reader:
         if rows and totals_column(rows):
             warn(f"Line {rows.lines[-1]} looks like a row of totals, and is read: see --skip.")
 
-    def features(self, rows: Rows) -> Any:
+    def features(self, rows: Batch) -> Any:
         """A Polars frame, or a sparse matrix, with the training table's columns."""
         if self.source.format == "libsvm":
-            return self.notation.with_gaps(self._indexed(rows))
+            return self.notation.with_missing(self._indexed(rows))
         names = {column.name: self.match.require(column.name, "the model") for column in self._used}
         if self._encoding.all_numeric and {*names.values()} <= {*self.source.sparse_names}:
             spare = names[self._used[0].name]  # stands in for the columns that the model ignores
             wanted = [names.get(own, spare) for own in self._encoding.names]
-            return self.notation.with_gaps(self.source.matrix(rows, wanted))
+            return self.notation.with_missing(self.source.matrix(rows, wanted))
         given = dict(zip(names, self.source.columns(rows, list(names.values())), strict=True))
         frame = dict.fromkeys(self._encoding.names, pl.Series(np.full(len(rows), np.nan)))
         frame |= self._values(given, rows.lines)
@@ -71,8 +75,10 @@ class Reader:
             (given[c.name].alias(c.name), _kind(c)) for c in self._used if isinstance(c, Numeric)
         ]
         separator = self.source.separator
-        self.notation = self.notation.settled(columns, self._manner.usual(separator), separator)
-        found = self.notation.read(columns, lines, self._manner.units)
+        self.notation = self.notation.settled(
+            columns, self._read_options.usual(separator), separator
+        )
+        found = self.notation.read(columns, lines, self._read_options.units)
         self._units.check_signs(found)
         for name, sizes, rescaled in () if self._file.extrapolate else self._units.far(found):
             if rescaled and self._first:  # a later batch may be the far end of a sorted file
@@ -85,7 +91,7 @@ class Reader:
     def _categories(self, name: str, given: pl.Series) -> pl.Series:
         """A stored spelling stays; any other of the same value becomes a stored one."""
         levels = self._levels[name]
-        cells = Notation(self.notation.gaps - levels.stored).text(given)
+        cells = Notation(self.notation.missing - levels.stored).text(given)
         others = {cell: levels.find(cell) for cell in {*cells.unique()} - {None} - levels.stored}
         if unknown := sorted(cell for cell, known in others.items() if known is None):
             self._warn_once(
@@ -96,10 +102,10 @@ class Reader:
         respelled = {cell: known for cell, known in others.items() if known is not None}
         return cells.replace(respelled) if respelled else cells
 
-    def _indexed(self, rows: Rows) -> Any:
+    def _indexed(self, rows: Batch) -> Any:
         """LIBSVM features from the stored first index on, padded or cut to the model's width."""
         told = self._file.index_base
-        base = self._manner.index_base if told is None else told
+        base = self._read_options.index_base if told is None else told
         if base is None or not self._encoding.all_numeric:
             raise ValueError(
                 "the model was not fitted to a LIBSVM file: if its columns are all numbers, pass "
@@ -152,7 +158,7 @@ def read_for(
     With `labels`, a table that has the training file's target keeps it as a last column: each
     row's class, or null where its label is none of the model's.
     """
-    names, target = list(model.encoding.names), Manner.of(model).target if labels else None
+    names, target = list(model.encoding.names), ReadOptions.of(model).target if labels else None
     for path in parts_of(data) or [data]:
         with reading(model, path, file) as reader:
             column = target and reader.match.find(target)

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from polysep.cli.arguments import ColumnOptions
-from polysep.cli.lesson import Lesson
-from polysep.cli.manner import Manner, label_texts
+from polysep.cli.read_options import ReadOptions, label_texts
+from polysep.cli.training_set import TrainingSet
 from polysep.estimators.inputs import class_factors
 from polysep.model import Categorical, Ignored, Model
 from polysep.model.lazy import is_dask
@@ -19,18 +19,18 @@ _NAMED = 5  # columns or classes that the report names before it counts the rest
 
 
 def fit_report(
-    model: Model, lesson: Lesson, options: ColumnOptions, class_weight: Any, n_files: int
+    model: Model, training_set: TrainingSet, options: ColumnOptions, class_weight: Any, n_files: int
 ) -> dict[str, str]:
     """The text under each heading; empty where there is nothing to say."""
-    roles, manner = lesson.roles, lesson.manner
+    roles, read_options = training_set.roles, training_set.read_options
     files = f" from {counted(n_files, 'file')}" if n_files else ""
-    chosen = options.target or manner.format == "libsvm"
+    chosen = options.target or read_options.format == "libsvm"
     error = next((stage.validation_error for stage in model.path if stage.chosen), None)
     surface = "quadric" if len(model.surfaces.products) else "plane"
     weights = {"--weight": roles.weight, "--class-weight": class_weight}
     weighted = " and ".join(option for option, given in weights.items() if given)
     return {
-        "Read": ", ".join([f"{len(lesson.y):,} rows{files}", *_choices(manner)]),
+        "Read": ", ".join([f"{len(training_set.y):,} rows{files}", *_choices(read_options)]),
         "Target": f"{shown(roles.target)}{'' if chosen else ' (the last column)'}, "
         f"{len(model.classes)} classes: {listed(label_texts(model), _NAMED)}",
         "Weight": shown(roles.weight) if roles.weight else "",
@@ -41,7 +41,7 @@ def fit_report(
         "Accuracy": "not validated"
         if error is None
         else f"{1 - error:.1%} validated" + f", weighted by {weighted}" * bool(weighted),
-        "Baseline": _baseline(lesson, class_weight) + ", weighted alike" * bool(weighted),
+        "Baseline": _baseline(training_set, class_weight) + ", weighted alike" * bool(weighted),
     }
 
 
@@ -62,25 +62,25 @@ def _left_out(model: Model, ignored: list[str]) -> str:
     return "; ".join(f"{listed(names, _NAMED)} ({why})" for why, names in reasons.items())
 
 
-def _baseline(lesson: Lesson, class_weight: Any) -> str:
+def _baseline(training_set: TrainingSet, class_weight: Any) -> str:
     """The accuracy of always saying the heaviest class. On Dask, only the totals come back."""
-    classes = np.array(sorted(lesson.labels))
-    y: Any = lesson.y
+    classes = np.array(sorted(training_set.labels))
+    y: Any = training_set.y
     search = partial(np.searchsorted, classes)
     places = y.map_blocks(search, dtype=np.intp) if is_dask(y) else search(y)
-    totals = np.asarray(np.bincount(places, lesson.weights, minlength=len(classes)), float)
+    totals = np.asarray(np.bincount(places, training_set.weights, minlength=len(classes)), float)
     totals *= class_factors(class_weight, classes, totals)
-    heaviest = lesson.labels[classes[totals.argmax()].item()]
+    heaviest = training_set.labels[classes[totals.argmax()].item()]
     return f"{totals.max() / totals.sum():.1%} by always saying {shown(heaviest)}"
 
 
-def _choices(manner: Manner) -> list[str]:
+def _choices(read_options: ReadOptions) -> list[str]:
     """The readings of the file that the user might not expect."""
-    if manner.format == "libsvm":
-        return [f"LIBSVM indices from {manner.index_base}"]
+    if read_options.format == "libsvm":
+        return [f"LIBSVM indices from {read_options.index_base}"]
     choices = {
-        "no header (columns are x0, x1, ...)": not manner.header,
-        "decimal commas": manner.decimal == ",",
-        f"{manner.dates} dates": manner.dates,
+        "no header (columns are x0, x1, ...)": not read_options.header,
+        "decimal commas": read_options.decimal == ",",
+        f"{read_options.dates} dates": read_options.dates,
     }
     return [text for text, made in choices.items() if made]

@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from polysep.cli.arguments import ColumnOptions
-from polysep.tables import Notation, Rows, Source
+from polysep.tables import Batch, Notation, OpenTable
 from polysep.tables.libsvm import QUERY
 from polysep.tables.messages import shown
 from polysep.tables.spellings import Names, grouped, tidied, unified
@@ -23,7 +23,7 @@ class Roles:
     group: str | None
 
     @classmethod
-    def of(cls, source: Source, rows: Rows, options: ColumnOptions) -> "Roles":
+    def of(cls, source: OpenTable, rows: Batch, options: ColumnOptions) -> "Roles":
         names = Names(source.names)
         ignored = names.require_all(options.ignore or [], "--ignore")
         target, weight, group = (
@@ -55,7 +55,7 @@ class Roles:
 
 
 def weights_of(
-    source: Source, rows: Rows, name: str | None, notation: Notation
+    source: OpenTable, rows: Batch, name: str | None, notation: Notation
 ) -> np.ndarray | None:
     if name is None:
         return None
@@ -68,7 +68,7 @@ def weights_of(
 
 
 def groups_of(
-    source: Source, rows: Rows, name: str | None, notation: Notation
+    source: OpenTable, rows: Batch, name: str | None, notation: Notation
 ) -> np.ndarray | None:
     if name is None:
         return None

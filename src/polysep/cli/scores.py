@@ -45,7 +45,7 @@ class Scores:
         totals, right = self.confusion.sum(axis=1), self.confusion.diagonal()
         if not totals.any():
             raise ValueError("Every weight is zero, so there is nothing to score.")
-        whole = (self.confusion == self.confusion.round()).all()
+        integral = (self.confusion == self.confusion.round()).all()
         return {
             "target": self.target,
             "rows": self.rows,
@@ -56,7 +56,9 @@ class Scores:
             "majority_baseline": totals.max() / totals.sum(),
             "majority_class": self.labels[totals.argmax()],
             "classes": self.labels,
-            "confusion_matrix": (self.confusion.astype(int) if whole else self.confusion).tolist(),
+            "confusion_matrix": (
+                self.confusion.astype(int) if integral else self.confusion
+            ).tolist(),
         }
 
     def report(self) -> str:

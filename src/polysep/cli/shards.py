@@ -13,19 +13,19 @@ from scipy.sparse import issparse
 
 from polysep.cli.arguments import ColumnOptions, FileOptions
 from polysep.cli.folders import heard, retell
-from polysep.cli.lesson import Lesson, read_if_any
 from polysep.cli.parts import Summary, agreed, classes_in, frame_in, summary_of
+from polysep.cli.training_set import TrainingSet, read_if_any
 
 
-def read_shards(files: list[str], columns: ColumnOptions, file: FileOptions) -> Lesson:
-    """A lesson whose rows stay with the workers."""
+def read_shards(files: list[str], columns: ColumnOptions, file: FileOptions) -> TrainingSet:
+    """A training set whose rows stay with the workers."""
     task = partial(heard, partial(read_if_any, columns=columns, file=file))
     read = persist(*map(delayed(task), files))
     summaries, said = zip(*compute(*map(delayed(_summary), files, read)), strict=True)
     retell(dict(zip(files, said, strict=True)))
     kept = [(part[0], found) for part, found in zip(read, summaries, strict=True) if found]
     whole = agreed([summary for _, summary in kept])
-    frames = [delayed(partial(_frame, whole))(lesson) for lesson, _ in kept]
+    frames = [delayed(partial(_frame, whole))(training_set) for training_set, _ in kept]
 
     def column(values: Any, dtype: Any) -> Any:
         pieces = (da.from_delayed(delayed(values)(each), (s.n_rows,), dtype) for each, s in kept)
@@ -35,18 +35,24 @@ def read_shards(files: list[str], columns: ColumnOptions, file: FileOptions) -> 
         whole,
         X=dd.from_delayed(frames, _frame(whole, whole), verify_meta=False),
         y=column(partial(classes_in, whole), whole.y.dtype),
-        weights=column(lambda lesson: lesson.weights, float) if whole.roles.weight else None,
-        groups=column(lambda lesson: lesson.groups, object) if whole.roles.group else None,
+        weights=column(lambda training_set: training_set.weights, float)
+        if whole.roles.weight
+        else None,
+        groups=column(lambda training_set: training_set.groups, object)
+        if whole.roles.group
+        else None,
     )
 
 
-def _summary(name: str, read: tuple[Lesson | None, list[str]]) -> tuple[Summary | None, list[str]]:
-    lesson, said = read
-    return summary_of(name, lesson) if lesson else None, said
+def _summary(
+    name: str, read: tuple[TrainingSet | None, list[str]]
+) -> tuple[Summary | None, list[str]]:
+    training_set, said = read
+    return summary_of(name, training_set) if training_set else None, said
 
 
-def _frame(whole: Lesson, lesson: Lesson) -> Any:
-    return frame_in(whole, lesson).to_pandas()
+def _frame(whole: TrainingSet, training_set: TrainingSet) -> Any:
+    return frame_in(whole, training_set).to_pandas()
 
 
 def _size(X: Any) -> int:
@@ -54,4 +60,4 @@ def _size(X: Any) -> int:
 
 
 # A worker spills to disk by this size.
-sizeof.register(Lesson, lambda lesson: _size(lesson.X) + lesson.y.nbytes)
+sizeof.register(TrainingSet, lambda training_set: _size(training_set.X) + training_set.y.nbytes)

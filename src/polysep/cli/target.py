@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from polysep.tables import Notation, Rows, Source
+from polysep.tables import Batch, Notation, OpenTable
 from polysep.tables.messages import shown, warn
 from polysep.training.identifiers import NEARLY_ALL
 
@@ -14,8 +14,8 @@ MANY_ROWS = 20  # from here on, a new value in every row is no accident
 
 
 def labelled_rows(
-    source: Source, rows: Rows, target: str, notation: Notation, drop: bool
-) -> tuple[Rows, pl.Series]:
+    source: OpenTable, rows: Batch, target: str, notation: Notation, drop: bool
+) -> tuple[Batch, pl.Series]:
     """The rows that have a label, and those labels as text."""
     column = source.column(rows, target)
     cells = notation.text(column)
@@ -27,7 +27,7 @@ def labelled_rows(
     if not drop:
         word = column[first].strip() if isinstance(column[first], str) else ""
         raise ValueError(
-            f"the target {shown(target)} has {count:,} gap(s), the first on line "
+            f"the target {shown(target)} has {count:,} missing value(s), the first on line "
             f"{rows.lines[first]}: pass --drop-unlabelled or --skip {rows.lines[first]}"
             + (f", or if that is a class --not-gap {shown(word)}." if word else ".")
         )

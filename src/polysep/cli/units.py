@@ -10,13 +10,14 @@ from polysep.tables.messages import shown
 from polysep.tables.notation import Readings
 from polysep.tables.numbers import CLOCK, MANY_VALUES, PERCENT, is_currency
 
-USUAL = 4  # spreads from the centre: training values beyond are outliers, and set no range
+# robust standard deviations from the centre: training values beyond are outliers, and set no range
+USUAL = 4
 SLACK = 1.5  # a new value may be this many times the largest of training
 FAR = 3  # usual ranges beyond the range's ends: no typical value belongs there
 RESCALED = 2  # nearly every change of unit multiplies or divides by more than this
 SHRUNK = 10  # this far below a range of positive values is far too, though near in a straight line
 ENOUGH_ROWS = 10  # fewer may all be outliers
-_TAILS = 0.02, 0.98  # clipped, as training does, before a spread is measured
+_TAILS = 0.02, 0.98  # clipped, as training does, before a robust standard deviation is measured
 _PROBED_ROWS = 256  # of a batch: enough to show what is typical
 
 
@@ -91,9 +92,9 @@ def _usual(column: Numeric) -> tuple[float, float]:
 
 
 def _rescaled(column: Numeric, values: np.ndarray) -> bool:
-    """Whether one factor takes training's centre and spread to these. Drift has no such factor."""
+    """Whether one factor takes training's centre and deviation to these. Drift has none."""
     if len(values) < ENOUGH_ROWS or (column.whole and column.high - column.low < MANY_VALUES):
-        return False  # a few whole values, such as months, have no unit
+        return False  # a few integer values, such as months, have no unit
     values = values.clip(*np.quantile(values, _TAILS))
     if column.spread > abs(column.centre) and column.low <= values.mean() <= column.high:
         return False  # the far end of a long tail

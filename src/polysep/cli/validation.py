@@ -7,14 +7,14 @@ import numpy as np
 from polysep.cli import parameters
 from polysep.cli.arguments import ColumnOptions, FileOptions, ScoringOptions
 from polysep.cli.folders import parts_of
-from polysep.cli.lesson import read_lesson
-from polysep.cli.manner import label_texts
 from polysep.cli.parts import read_parts
 from polysep.cli.progress import progress
+from polysep.cli.read_options import label_texts
 from polysep.cli.reading import Reader, reading
 from polysep.cli.roles import weights_of
 from polysep.cli.scores import Scores
 from polysep.cli.target import labelled_rows
+from polysep.cli.training_set import read_training_set
 from polysep.model import Model
 from polysep.model.kernels import Indices
 from polysep.tables.labels import places_of
@@ -26,22 +26,24 @@ def cross_validated(
 ) -> Scores:
     with progress(f"reading {data}") as show:
         files = parts_of(data)
-        lesson = read_parts(files, columns, file) if files else read_lesson(data, columns, file)
-        parameters.match_classes(estimator, lesson.labels)
-        classes, truth = np.unique(lesson.y, return_inverse=True)
-        labels = [lesson.labels[label] for label in classes.tolist()]
-        splits = _splits(truth, lesson.groups, folds)
-        scores = Scores(lesson.roles.target, labels, len(splits), lesson.roles.weight)
+        training_set = (
+            read_parts(files, columns, file) if files else read_training_set(data, columns, file)
+        )
+        parameters.match_classes(estimator, training_set.labels)
+        classes, truth = np.unique(training_set.y, return_inverse=True)
+        labels = [training_set.labels[label] for label in classes.tolist()]
+        splits = _splits(truth, training_set.groups, folds)
+        scores = Scores(training_set.roles.target, labels, len(splits), training_set.roles.weight)
         for number, (train, test) in enumerate(splits, 1):
             show(f"fold {number} of {len(splits)}")
             if len(np.unique(truth[train])) < 2:
                 raise ValueError(
                     f"Fold {number} holds out all of the rarer class: it needs more rows."
                 )
-            model = lesson.learn(estimator, train)
-            weights = None if lesson.weights is None else lesson.weights[test]
+            model = training_set.learn(estimator, train)
+            weights = None if training_set.weights is None else training_set.weights[test]
             places = np.searchsorted(classes, model.classes)
-            scores.add(model, lesson.X[test], places, truth[test], weights)
+            scores.add(model, training_set.X[test], places, truth[test], weights)
     return scores
 
 

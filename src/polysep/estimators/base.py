@@ -17,10 +17,10 @@ from polysep.model.kernels import Floats
 from polysep.model.lazy import is_dask, outline
 from polysep.model.table import Records, as_table
 from polysep.training.columns import MANY_NUMERALS, UNIQUE
+from polysep.training.context import FitContext, serial_blas
 from polysep.training.coverage import with_coverage
-from polysep.training.crew import Crew, serial_blas
 from polysep.training.data import Data, prepare
-from polysep.training.features import best_columns
+from polysep.training.feature_elimination import best_columns
 
 ROWS_PER_LEVEL = 10  # a text column with fewer may not be a category at all
 
@@ -36,15 +36,15 @@ class BoundaryClassifier(ClassifierMixin, BaseEstimator, ABC):
     verbose: bool
 
     @abstractmethod
-    def _train(self, data: Data, crew: Crew, rng: np.random.Generator) -> Model:
+    def _train(self, data: Data, context: FitContext, rng: np.random.Generator) -> Model:
         """The model for these rows, with its temperature and path."""
 
     def _check_parameters(self) -> None:
-        self._require("max_features", "a positive whole number or None", count_or_none)
+        self._require("max_features", "a positive integer or None", count_or_none)
         self._require("time_limit", "a positive number of seconds or None", positive_or_none)
         self._require(
             "n_jobs",
-            "a whole number other than 0, or None",
+            "an integer other than 0, or None",
             lambda n: n is None or (isinstance(n, numbers.Integral) and n != 0),
         )
 
@@ -57,7 +57,7 @@ class BoundaryClassifier(ClassifierMixin, BaseEstimator, ABC):
         self._require(name, wanted, lambda value: isinstance(value, str) and value in choices)
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
-        """Learn from a table as it is: numbers, categories, dates and gaps need no preparation.
+        """Learn from a table as it is, with its numbers, categories, dates and missing values.
 
         Parameters
         ----------
@@ -71,7 +71,7 @@ class BoundaryClassifier(ClassifierMixin, BaseEstimator, ABC):
             A label per row. Rows of one group never straddle a validation split.
         """
         self._check_parameters()
-        crew = Crew(thread_count(self.n_jobs), self.time_limit, self.verbose)
+        context = FitContext(thread_count(self.n_jobs), self.time_limit, self.verbose)
         # A stream of its own: the table may have been drawn from the same seed.
         rng = np.random.default_rng(self._seed()).spawn(1)[0]
         table = as_table(outline(X) if is_dask(X) else X)
@@ -79,14 +79,14 @@ class BoundaryClassifier(ClassifierMixin, BaseEstimator, ABC):
         if is_dask(X):
             from polysep.estimators.partitioned import partitioned
 
-            crew.note(f"reading {X.npartitions:,} partitions")
+            context.note(f"reading {X.npartitions:,} partitions")
             data = prepare(*partitioned(X, *beside), rng)
         else:
             data = prepare(*labelled(table, *beside), rng)
         _warn_of_doubtful_columns(data)
-        train = partial(self._train, crew=crew, rng=rng)
+        train = partial(self._train, context=context, rng=rng)
         with serial_blas():
-            data = best_columns(train, data, self.max_features, crew, rng)
+            data = best_columns(train, data, self.max_features, context, rng)
             model = with_coverage(train(data), data.sample)
         self.model_, self.classes_, self.path_ = model, model.classes, model.path
         self.n_features_in_ = table.shape[1]

@@ -11,12 +11,12 @@ from sklearn.exceptions import ConvergenceWarning
 
 from polysep.estimators.base import BoundaryClassifier, count_or_none
 from polysep.model import Encoding, Model
-from polysep.training.convex.duels import Duels
+from polysep.training.context import FitContext
+from polysep.training.convex.binary_problems import BinaryProblems
 from polysep.training.convex.fitting import affordable_quadrics, train
-from polysep.training.convex.problem import Effort
+from polysep.training.convex.problem import StoppingRule
 from polysep.training.convex.solvers import Method
 from polysep.training.convex.terms import Terms
-from polysep.training.crew import Crew
 from polysep.training.data import Data
 
 
@@ -38,7 +38,7 @@ class _ConvexClassifier(BoundaryClassifier):
     verbose: bool = False
 
     @abstractmethod
-    def _candidates(self, data: Data, duels: Duels) -> list[Terms]:
+    def _candidates(self, data: Data, problems: BinaryProblems) -> list[Terms]:
         """The patterns of terms to choose among, simplest first."""
 
     def _check_parameters(self) -> None:
@@ -52,23 +52,23 @@ class _ConvexClassifier(BoundaryClassifier):
             "between 0 and 1",
             lambda tol: isinstance(tol, numbers.Real) and 0 < float(tol) < 1,
         )
-        self._require("max_iter", "a positive whole number or None", count_or_none)
+        self._require("max_iter", "a positive integer or None", count_or_none)
         if self.keep == "errors" and self.solver == "interior-point":
             raise ValueError("keep='errors' picks among h-ACCPM's iterates: use solver='accpm'.")
         if self.keep == "errors" and self.max_iter == 1:
             raise ValueError("The first iterate is the null surface: raise max_iter above 1.")
 
-    def _train(self, data: Data, crew: Crew, rng: np.random.Generator) -> Model:
+    def _train(self, data: Data, context: FitContext, rng: np.random.Generator) -> Model:
         balance = data.class_weights if self.class_weight == "balanced" else None
-        duels = Duels.among(len(data.classes), self.multiclass == "ovo", balance)
+        problems = BinaryProblems.among(len(data.classes), self.multiclass == "ovo", balance)
         by_errors = self.keep == "errors"
-        effort = Effort(crew, self.tol, self.max_iter, len(duels))
-        method = Method(self.solver, "objective", effort)
+        stopping = StoppingRule(context, self.tol, self.max_iter, len(problems))
+        method = Method(self.solver, "objective", stopping)
         if by_errors:  # the paper balances the classes in its objective, but counts plain rows
-            method = Method("accpm", "costs" if balance is None else "rows", effort)
+            method = Method("accpm", "costs" if balance is None else "rows", stopping)
         alpha = None if self.alpha == "auto" else float(self.alpha)
-        candidates = self._candidates(data, duels)
-        model, choice, solutions = train(data, duels, candidates, alpha, method, rng)
+        candidates = self._candidates(data, problems)
+        model, choice, solutions = train(data, problems, candidates, alpha, method, rng)
         self.alpha_ = choice.alpha
         self.n_iter_ = max(solution.iterations for solution in solutions)
         # The paper's own rule is a fixed number of cuts, which makes no claim to an optimum.
@@ -126,7 +126,7 @@ class LinearClassifier(_ConvexClassifier):
 
     alpha: float | str = "auto"
 
-    def _candidates(self, data: Data, duels: Duels) -> list[Terms]:
+    def _candidates(self, data: Data, problems: BinaryProblems) -> list[Terms]:
         return [Terms.linear(data.encoding)]
 
 
@@ -150,13 +150,13 @@ class QuadraticClassifier(_ConvexClassifier):
         super()._check_parameters()
         self._require("terms", "'auto', 'diagonal', 'full' or a list of column pairs", _is_terms)
 
-    def _candidates(self, data: Data, duels: Duels) -> list[Terms]:
+    def _candidates(self, data: Data, problems: BinaryProblems) -> list[Terms]:
         encoding = data.encoding
         if not isinstance(self.terms, str):
             pairs = [(_position(a, encoding), _position(b, encoding)) for a, b in self.terms]
             return [Terms.between(encoding, pairs)]
         if self.terms == "auto":
-            return affordable_quadrics(data, duels)
+            return affordable_quadrics(data, problems)
         return [Terms.full(encoding) if self.terms == "full" else Terms.diagonal(encoding)]
 
 

@@ -80,10 +80,10 @@ def coded(values: Any, n_rows: int, name: str) -> tuple[NDArray[Any], Indices]:
     distinct, places = (
         Coded.of(array.tolist()) if array.dtype == object else np.unique(array, return_inverse=True)
     )
-    if gaps := [place for place, cell in enumerate(distinct) if cells.is_gap(cell)]:
+    if missing := [place for place, cell in enumerate(distinct) if cells.is_missing(cell)]:
         raise ValueError(
-            f"There are gaps (NaN) in the {name}, the first at row index "
-            f"{np.isin(places, gaps).argmax()}: fill them or drop those rows."
+            f"There are missing values (NaN) in the {name}, the first at row index "
+            f"{np.isin(places, missing).argmax()}: fill them or drop those rows."
         )
     if isinstance(distinct, np.ndarray):
         return distinct, places

@@ -7,7 +7,7 @@ import numpy as np
 from polysep.estimators.base import BoundaryClassifier, count_or_none
 from polysep.model import Model
 from polysep.training import incremental
-from polysep.training.crew import Crew
+from polysep.training.context import FitContext
 from polysep.training.data import Data
 from polysep.training.smooth import search
 
@@ -67,9 +67,9 @@ class MaxMinClassifier(BoundaryClassifier):
 
     def _check_parameters(self) -> None:
         super()._check_parameters()
-        self._require("max_planes", "a positive whole number or None", count_or_none)
+        self._require("max_planes", "a positive integer or None", count_or_none)
         self._require_one_of("method", "smooth", "discrete-gradient")
 
-    def _train(self, data: Data, crew: Crew, rng: np.random.Generator) -> Model:
+    def _train(self, data: Data, context: FitContext, rng: np.random.Generator) -> Model:
         train = search.train if self.method == "smooth" else incremental.train
-        return train(data, crew, rng, self.max_planes)
+        return train(data, context, rng, self.max_planes)

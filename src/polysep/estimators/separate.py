@@ -9,8 +9,8 @@ from polysep.model import Encoding, Model, cells
 from polysep.model.kernels import Floats
 from polysep.model.table import ArrayTable, Table, as_table
 from polysep.training.columns import Extent, draft_encoding, fit_encoding
+from polysep.training.context import serial_blas
 from polysep.training.coverage import with_coverage
-from polysep.training.crew import serial_blas
 from polysep.training.rows import Rows
 from polysep.training.separation import CLOSEST, separator, too_close
 
@@ -34,10 +34,11 @@ def separate(A: Any, B: Any) -> Model:
     Raises
     ------
     ValueError
-        If a row of A equals one of B, or is within 1e-11 of the columns' spread of it. For rows far
-        from the centre, that share is multiplied by their distance from it in spreads. As in `fit`,
-        a column of identifiers, or one that varies only by round-off, is left out. Also if the sets
-        are so large, and overlap so much, that parting them would take over about ten minutes.
+        If a row of A equals one of B, or is within 1e-11 of the columns' robust standard deviation
+        of it. For rows far from the centre, that share is multiplied by their distance from it in
+        robust standard deviations. As in `fit`, a column of identifiers, or one that varies only by
+        round-off, is left out. Also if the sets are so large, and overlap so much, that parting
+        them would take over about ten minutes.
     """
     tables = _comparable(as_table(A), as_table(B))
     draft = _draft(*tables)
@@ -49,7 +50,9 @@ def separate(A: Any, B: Any) -> Model:
     rows = Rows(encoding.encode(raw), labels, np.ones(len(raw)), np.ones(len(raw), np.intp))
     sets = rows.X[labels == 0], rows.X[labels == 1]
     if pair := too_close(*sets):
-        raise _inseparable(*pair, f"differ by round-off or by under {CLOSEST:.0e} of the spread")
+        raise _inseparable(
+            *pair, f"differ by round-off or by under {CLOSEST:.0e} of the robust standard deviation"
+        )
     with serial_blas():
         model = Model(encoding, *separator(*sets), np.arange(2))
     margins = np.concatenate([-model.decision_function(A), model.decision_function(B)])

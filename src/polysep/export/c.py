@@ -46,7 +46,7 @@ def to_c(model: Model, name: str = "model", *, float32: bool = False, proba: boo
         ),
         *(_array(prefix + name, values) for name, values in arrays.items()),
         fill(c_code.ENCODE, steps=loops),
-        fill(c_code.HEIGHT, sum=fill(face_sum)),
+        fill(c_code.SURFACE_SCORE, sum=fill(face_sum)),
         fill(c_code.VOTE if plan.ballots else c_code.HIGHEST),
         fill(c_code.ENTRIES),
         *([fill(c_code.PROBABILITIES)] if proba else []),
@@ -71,9 +71,9 @@ def _encoding_rows(plan: Plan) -> dict[str, list[str]]:
         elif feature.kind == LEVEL:
             rows["levels"] += [f"{{{_string(text)}, {place}}}" for text in plan.spellings(feature)]
         elif isinstance(column := plan.model.encoding.columns[feature.column], Categorical):
-            rows["text_gaps"].append(f"{{{place}, {column.empty_is_gap:d}}}")
+            rows["text_missing"].append(f"{{{place}, {column.empty_is_missing:d}}}")
         else:
-            rows["number_gaps"].append(f"{{{place}}}")
+            rows["number_missing"].append(f"{{{place}}}")
     for term, (left, right) in enumerate(plan.surfaces.products, len(plan.features)):
         rows["products"].append(f"{{{left}, {right}, {term}}}")
     return rows
@@ -100,9 +100,9 @@ def _words(plan: Plan, prefix: str, float32: bool) -> dict[str, str]:
     """What the functions of `c_code` leave open."""
     model, n_terms = plan.model, plan.surfaces.weights.shape[1]
     numeric, n_columns = model.encoding.all_numeric, len(model.encoding.columns)
-    score = f"{prefix}height(terms, (size_t)label, bar)"
+    score = f"{prefix}surface_score(terms, (size_t)label, bar)"
     if isinstance(model.rule, Sign):
-        score = f"label == {model.rule.inside:d} ? {prefix}height(terms, 0, bar) : 0"
+        score = f"label == {model.rule.inside:d} ? {prefix}surface_score(terms, 0, bar) : 0"
     return {
         "real": "float" if float32 else "double",
         "infinity": "FLT_MAX" if float32 else "DBL_MAX",
@@ -138,7 +138,7 @@ def _head_words(plan: Plan, prefix: str, words: dict[str, str], proba: bool) -> 
         "prototypes": "\n".join([f"{signature};", *fillers]),
         "proba_note": f"\n * {prefix}probabilities does so with its probability." * proba,
         "includes": "\n".join(f"#include <{header}.h>" for header in sorted(headers)),
-        "gap": "NaN" if encoding.all_numeric else "NaN in x, and NULL in text, which is UTF-8",
+        "missing": "NaN" if encoding.all_numeric else "NaN in x, and NULL in text, which is UTF-8",
         "columns": "\n".join(f" *     {line}" for line in columns),
         "classes": "\n".join(f" *     {line}" for line in classes),
     }

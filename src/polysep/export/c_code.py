@@ -11,7 +11,7 @@ HEAD = """\
  * The label is -1 if a number is infinite, or past $largest times its column's scale.
  * @scores also fills out[] with each class's score.$proba_note
  *
- * Columns, in training order. A gap is $gap.
+ * Columns, in training order. A missing value is $missing.
 $columns
  *
  * Classes:
@@ -63,11 +63,11 @@ STEPS = {
             terms[@numbers[i].term] = (@real)value;
 """,
     ),
-    "number_gaps": (
+    "number_missing": (
         "$index column, term;",
         """\
-        double cell = x[@number_gaps[i].column];
-        terms[@number_gaps[i].term] = cell != cell;
+        double cell = x[@number_missing[i].column];
+        terms[@number_missing[i].term] = cell != cell;
 """,
     ),
     "levels": (
@@ -78,11 +78,11 @@ STEPS = {
             terms[@levels[i].term] = 1;
 """,
     ),
-    "text_gaps": (
+    "text_missing": (
         "$index column, term, if_empty;",
         """\
-        const char *cell = text[@text_gaps[i].column];
-        terms[@text_gaps[i].term] = !cell || (!*cell && @text_gaps[i].if_empty);
+        const char *cell = text[@text_missing[i].column];
+        terms[@text_missing[i].term] = !cell || (!*cell && @text_missing[i].if_empty);
 """,
     ),
     "products": (
@@ -101,7 +101,7 @@ SPARSE_SUM = """\
 for (i = @weight_starts[face]; i < @weight_starts[face + 1]; i++)
         sum += @weights[i] * terms[@weight_terms[i]];"""
 
-HEIGHT = """\
+SURFACE_SCORE = """\
 static @real @face_value(const @real *terms, size_t face)
 {
     @real sum = @offsets[face];
@@ -112,7 +112,7 @@ static @real @face_value(const @real *terms, size_t face)
 
 /* The highest of `best` and a surface's polyhedra, each of which is as high as its lowest face.
  * A polyhedron is given up at its first face that does not pass the best so far. */
-static @real @height(const @real *terms, size_t surface, @real best)
+static @real @surface_score(const @real *terms, size_t surface, @real best)
 {
     size_t part, face;
     for (part = @polyhedron_starts[surface]; part < @polyhedron_starts[surface + 1]; part++) {
@@ -156,7 +156,7 @@ static int @decide(const @real *terms, @real *out)
     int own, rival, winner = 0;
     for (own = 0; own < @n_classes; own++) {
         for (rival = own + 1; rival < @n_classes; rival++) {
-            @real margin = @height(terms, pair++, -$infinity);
+            @real margin = @surface_score(terms, pair++, -$infinity);
             scores[margin > 0 ? rival : own] += 1;
             totals[own] -= margin;
             totals[rival] += margin;

@@ -9,9 +9,9 @@ POSTGRESQL_NAME_BYTES = 63  # a longer name is cut to this
 
 
 @dataclass(frozen=True)
-class Dialect:
+class SqlDialect:
     """`number`, `flag` and `date` read the cell `{0}` as a double and `text` as a category's
-    spelling, each by the rules of `model.cells`, with NULL for a gap."""
+    spelling, each by the rules of `model.cells`, with NULL for a missing value."""
 
     title: str
     max_columns: int
@@ -52,7 +52,7 @@ _NUMBER = "NULLIF(CAST({0} AS DOUBLE PRECISION), 'NaN')"
 _FLAG = _NUMBER.format("replace(replace(lower(CAST({0} AS TEXT)), 'true', '1'), 'false', '0')")
 
 DIALECTS = {
-    "sqlite": Dialect(
+    "sqlite": SqlDialect(
         "SQLite",
         max_columns=2000,
         folded=_ascii_folded,
@@ -77,7 +77,7 @@ DIALECTS = {
         character="char",
         fence="LIMIT -1 OFFSET 0",
     ),
-    "duckdb": Dialect(
+    "duckdb": SqlDialect(
         "DuckDB",
         max_columns=2**31,
         folded=_ascii_folded,
@@ -92,7 +92,7 @@ DIALECTS = {
             'ELSE CAST({0} AS TEXT) END COLLATE "C"'
         ),
     ),
-    "postgresql": Dialect(
+    "postgresql": SqlDialect(
         "PostgreSQL",
         max_columns=1664,
         folded=lambda name: name.encode()[:POSTGRESQL_NAME_BYTES].decode(errors="ignore"),

@@ -25,15 +25,15 @@ def float32_changes(model: Model, X: Any) -> NDArray[np.bool_]:
     plan, table = Plan.of(model), as_table(X)
     surfaces, changed = plan.surfaces, np.empty(table.shape[0], bool)
     faces = *nonzero(narrowed(surfaces.weights)), narrowed(surfaces.offsets)
-    recipe = np.array(plan.features, np.float64)
+    feature_table = np.array(plan.features, np.float64)
     for rows, block in table.blocks(max(surfaces.weights.shape[1], len(surfaces))):
-        encoded = np.empty((block.shape[0], len(recipe)))
-        kernels.encode(model.encoding.raw(block), recipe, encoded)
+        encoded = np.empty((block.shape[0], len(feature_table)))
+        kernels.encode(model.encoding.raw(block), feature_table, encoded)
         usable = np.abs(encoded).max(axis=1) <= LARGEST
         terms = surfaces.terms(np.where(usable[:, None], encoded, 0).astype(np.float32)).T.copy()
-        heights = np.full((len(surfaces), len(encoded)), -np.inf, np.float32)
-        _raise(terms, *faces, surfaces.face_starts, surfaces.polyhedron_starts, heights)
-        changed[rows] = ~usable | (model.class_indices(block) != _labels(plan, heights))
+        surface_scores = np.full((len(surfaces), len(encoded)), -np.inf, np.float32)
+        _raise(terms, *faces, surfaces.face_starts, surfaces.polyhedron_starts, surface_scores)
+        changed[rows] = ~usable | (model.class_indices(block) != _labels(plan, surface_scores))
     return changed
 
 
@@ -46,12 +46,12 @@ def _raise(
     offsets: Floats,
     polyhedra: Indices,
     surfaces: Indices,
-    heights: Floats,
+    surface_scores: Floats,
 ) -> None:
-    """Raise `heights` to the surfaces'. A matrix product would sum, and so round, otherwise."""
+    """Fill in `surface_scores`. A matrix product would sum, and so round, otherwise."""
     n_rows = terms.shape[1]
     value, lowest = np.empty(n_rows, np.float32), np.empty(n_rows, np.float32)
-    for surface in range(len(heights)):
+    for surface in range(len(surface_scores)):
         for polyhedron in range(surfaces[surface], surfaces[surface + 1]):
             lowest[:] = np.inf
             for face in range(polyhedra[polyhedron], polyhedra[polyhedron + 1]):
@@ -61,20 +61,22 @@ def _raise(
                     for row in range(n_rows):
                         value[row] += weight * term[row]
                 np.minimum(lowest, value, lowest)
-            np.maximum(heights[surface], lowest, heights[surface])
+            np.maximum(surface_scores[surface], lowest, surface_scores[surface])
 
 
-def _labels(plan: Plan, heights: Floats) -> Indices:
+def _labels(plan: Plan, surface_scores: Floats) -> Indices:
     if plan.ballots:
-        scores = [_standing(heights, ballot) for ballot in plan.ballots]
+        scores = [_standing(surface_scores, ballot) for ballot in plan.ballots]
     else:
-        scores = [0 * heights[0] if own is None else heights[own] for own in plan.owned]
+        scores = [
+            0 * surface_scores[0] if own is None else surface_scores[own] for own in plan.owned
+        ]
     return np.argmax(scores, axis=0)
 
 
-def _standing(heights: Floats, ballot: list[tuple[int, int]]) -> Floats:
-    wins, total = np.zeros((2, len(heights[0])), np.float32)
+def _standing(surface_scores: Floats, ballot: list[tuple[int, int]]) -> Floats:
+    wins, total = np.zeros((2, len(surface_scores[0])), np.float32)
     for surface, sign in ballot:
-        wins += (heights[surface] > 0) == (sign > 0)
-        total += sign * heights[surface]
+        wins += (surface_scores[surface] > 0) == (sign > 0)
+        total += sign * surface_scores[surface]
     return wins + total / ((np.abs(total) + 1) * 3)

@@ -9,7 +9,7 @@ import numpy as np
 
 from polysep.export.plan import Plan, unused
 from polysep.model import Categorical, Model, Numeric
-from polysep.model.kernels import GAP, LARGEST, LEVEL, Floats, Indices
+from polysep.model.kernels import LARGEST, LEVEL, MISSING, Floats, Indices
 
 OPSET, IR_VERSION = 19, 9  # the first in which Equal compares strings
 SPARSE_BELOW = 0.5  # of weights nonzero; each then takes 12 bytes with its position, and not 8
@@ -58,7 +58,7 @@ def to_onnx(model: Model, *, scores: bool = False) -> bytes:
     features = _features(graph, plan, raw)
     # A row that the model would refuse gets NaN scores, and a label that is no class.
     refused = graph("Greater", graph("ReduceMax", graph("Abs", features), [0], keepdims=0), LARGEST)
-    standings = _scores(graph, plan, _heights(graph, plan, features))
+    standings = _scores(graph, plan, _surface_scores(graph, plan, features))
     by_row = graph("Transpose", graph("Where", refused, np.nan, standings), name="scores")
     labels, winner = _labels(plan), graph("ArgMax", by_row, axis=1, keepdims=0)
     graph("Gather", labels, graph("Where", refused, len(plan.labels), winner), name="label")
@@ -89,7 +89,9 @@ def _labels(plan: Plan) -> Any:
 def _matrix(graph: _Graph, plan: Plan) -> tuple[str, list[Any]]:
     """The raw cell of each feature, (features, rows), and the graph's inputs."""
     names = plan.model.encoding.names
-    port = graph.port("X", float, len(names), note=f"Columns: {list(names)}. NaN is a gap.")
+    port = graph.port(
+        "X", float, len(names), note=f"Columns: {list(names)}. NaN is a missing value."
+    )
     return graph("Gather", graph("Transpose", "X"), [f.column for f in plan.features]), [port]
 
 
@@ -103,38 +105,38 @@ def _columns(graph: _Graph, plan: Plan) -> tuple[str, list[Any]]:
         graph.taken.add(name)
         cells[index] = graph("Unsqueeze", name, [0])
         if isinstance(column, Numeric):
-            note = "UTC Unix seconds. " * column.date + "NaN is a gap."
+            note = "UTC Unix seconds. " * column.date + "NaN is a missing value."
             ports.append(graph.port(name, float, note=note))
         else:
-            gap = unused("", {text for level in column.levels for text in level})
-            ports.append(graph.port(name, object, note=f"{gap!r} is a gap."))
-            cells[index] = _codes(graph, column, cells[index], gap)
+            missing = unused("", {text for level in column.levels for text in level})
+            ports.append(graph.port(name, object, note=f"{missing!r} is a missing value."))
+            cells[index] = _codes(graph, column, cells[index], missing)
     sources = np.searchsorted(list(cells), [feature.column for feature in plan.features])
     return graph("Gather", graph("Concat", *cells.values(), axis=0), sources), ports
 
 
-def _codes(graph: _Graph, column: Categorical, cells: str, gap: str) -> str:
-    """Text in raw form: the level's code, -1 if it has none, and NaN for a gap."""
+def _codes(graph: _Graph, column: Categorical, cells: str, missing: str) -> str:
+    """Text in raw form: the level's code, -1 if it has none, and NaN for a missing value."""
     codes = {text: float(code) for code, level in enumerate(column.levels) for text in level}
-    matches = graph("Equal", cells, np.array([gap, *codes], object)[:, None])
+    matches = graph("Equal", cells, np.array([missing, *codes], object)[:, None])
     found = graph("Where", matches, np.array([-1.0, *codes.values()])[:, None], -1.0)
-    is_gap = graph("Gather", matches, [0])
-    return graph("Where", is_gap, np.nan, graph("ReduceMax", found, [0]))
+    is_missing = graph("Gather", matches, [0])
+    return graph("Where", is_missing, np.nan, graph("ReduceMax", found, [0]))
 
 
 def _features(graph: _Graph, plan: Plan, raw: str) -> str:
     _, kinds, centres, scales = np.array(plan.features, float).T[:, :, None]
-    gaps = graph("IsNaN", raw)
-    features = graph("Where", gaps, 0.0, graph("Div", graph("Sub", raw, centres), scales))
-    if (kinds == GAP).any():
-        features = graph("Where", kinds == GAP, graph.double(gaps), features)
+    missing = graph("IsNaN", raw)
+    features = graph("Where", missing, 0.0, graph("Div", graph("Sub", raw, centres), scales))
+    if (kinds == MISSING).any():
+        features = graph("Where", kinds == MISSING, graph.double(missing), features)
     if (kinds == LEVEL).any():
         matches = graph.double(graph("Equal", raw, centres))
         features = graph("Where", kinds == LEVEL, matches, features)
     return features
 
 
-def _heights(graph: _Graph, plan: Plan, terms: str) -> str:
+def _surface_scores(graph: _Graph, plan: Plan, terms: str) -> str:
     surfaces = plan.surfaces
     if len(surfaces.products):
         factors = (graph("Gather", terms, side) for side in surfaces.products.T)
@@ -178,12 +180,12 @@ def _reduce_runs(
     return graph("Concat", *parts, axis=0), np.argsort(np.argsort(lengths, kind="stable"))
 
 
-def _scores(graph: _Graph, plan: Plan, heights: str) -> str:
+def _scores(graph: _Graph, plan: Plan, surface_scores: str) -> str:
     if not plan.ballots:
-        padded = graph("Pad", heights, [0, 0, 1, 0])  # a last row of zeros
+        padded = graph("Pad", surface_scores, [0, 0, 1, 0])  # a last row of zeros
         return graph("Gather", padded, [-1 if own is None else own for own in plan.owned])
     pairs, signs = np.array(plan.ballots).T  # (rivals, classes)
-    margins, signs = graph("Gather", heights, pairs), signs[:, :, None].astype(float)
+    margins, signs = graph("Gather", surface_scores, pairs), signs[:, :, None].astype(float)
     won = graph.double(graph("Xor", graph("Greater", margins, 0.0), signs < 0))
     wins = graph("ReduceSum", won, [0], keepdims=0)
     total = graph("ReduceSum", graph("Mul", margins, signs), [0], keepdims=0)

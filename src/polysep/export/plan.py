@@ -17,7 +17,7 @@ Label = str | int | float | bool
 class Plan:
     """A model less the features and products that no face uses, which changes no score.
 
-    A target encodes `features`, finds the height of each of `surfaces`, scores the classes by
+    A target encodes `features`, finds the score of each of `surfaces`, scores the classes by
     `ballots` if there are any and by `owned` otherwise, and answers with the first highest class.
     """
 
@@ -52,7 +52,7 @@ class Plan:
 
     @cached_property
     def owned(self) -> list[int | None]:
-        """Without a vote, the surface whose height is each class's score. None scores zero."""
+        """Without a vote, the surface that gives each class its score. None scores zero."""
         n_classes = len(self.labels)
         surfaces = {owner: index for index, owner in enumerate(self.model.rule.owners(n_classes))}
         return [surfaces.get(label) for label in range(n_classes)]

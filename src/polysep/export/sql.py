@@ -1,12 +1,12 @@
-"""The model as one SELECT, in steps: cells, features, heights, scores and the answer."""
+"""The model as one SELECT, in steps: cells, features, surface and class scores, the answer."""
 
 from collections.abc import Callable, Sequence
 
-from polysep.export.dialects import DIALECTS, Dialect, identifier
+from polysep.export.dialects import DIALECTS, SqlDialect, identifier
 from polysep.export.plan import Label, Plan, nonzero
 from polysep.model import Categorical, Model, Numeric
 from polysep.model.encoding import Feature
-from polysep.model.kernels import GAP, LARGEST, NUMBER
+from polysep.model.kernels import LARGEST, MISSING, NUMBER
 
 GROUP = 100  # operands of one sum or call: SQLite takes 127 arguments, and trees 1,000 deep
 LEAST_EXPONENT = -700  # PostgreSQL's exp raises an error where it would round to zero
@@ -57,7 +57,7 @@ def to_sql(
     return "WITH " + "\n), ".join(clauses) + f"\n)\n{_select(last, source)}\n"
 
 
-def _check_names(plan: Plan, engine: Dialect, keep: list[str], answers: Step) -> None:
+def _check_names(plan: Plan, engine: SqlDialect, keep: list[str], answers: Step) -> None:
     added = set(map(engine.folded, answers))
     if clash := [name for name in keep if engine.folded(name) in added]:
         raise ValueError(f"The query adds a column {clash[0]!r}, so it cannot keep one: rename it.")
@@ -70,27 +70,27 @@ def _check_names(plan: Plan, engine: Dialect, keep: list[str], answers: Step) ->
             )
 
 
-def _cells(plan: Plan, engine: Dialect) -> Step:
+def _cells(plan: Plan, engine: SqlDialect) -> Step:
     step = {}
     for index in dict.fromkeys(feature.column for feature in plan.features):
         column, reader = plan.model.encoding.columns[index], engine.text
         if isinstance(column, Numeric):
             binary = column.whole and column.low >= 0 and column.high <= 1
             reader = engine.date if column.date else engine.flag if binary else engine.number
-        elif isinstance(column, Categorical) and column.empty_is_gap:
+        elif isinstance(column, Categorical) and column.empty_is_missing:
             reader = f"NULLIF({reader}, '')"
         step[f"c{index}"] = reader.format(f"source.{identifier(column.name)}")
     return step
 
 
-def _features(plan: Plan, engine: Dialect) -> Step:
+def _features(plan: Plan, engine: SqlDialect) -> Step:
     """No feature is NULL: LEAST and GREATEST would skip the face that met one."""
 
     def encoded(feature: Feature) -> str:
         cell = f"c{feature.column}"
         if feature.kind == NUMBER:
             return f"COALESCE(({cell} - {_float(feature.centre)}) / {_float(feature.scale)}, 0)"
-        if feature.kind == GAP:
+        if feature.kind == MISSING:
             return _double(_one_if(f"{cell} IS NULL"))
         spellings = ", ".join(map(engine.string, plan.spellings(feature)))
         return _double(_one_if(f"{cell} IN ({spellings})"))
@@ -98,7 +98,7 @@ def _features(plan: Plan, engine: Dialect) -> Step:
     return {f"f{index}": encoded(feature) for index, feature in enumerate(plan.features)}
 
 
-def _heights(plan: Plan, engine: Dialect) -> Step:
+def _surface_scores(plan: Plan, engine: SqlDialect) -> Step:
     surfaces = plan.surfaces
     terms = [f"f{index}" for index in range(surfaces.width)]
     terms += [f"(f{left} * f{right})" for left, right in surfaces.products]
@@ -122,11 +122,11 @@ def _heights(plan: Plan, engine: Dialect) -> Step:
     }
 
 
-def _scores(plan: Plan, engine: Dialect) -> list[Step]:
+def _scores(plan: Plan, engine: SqlDialect) -> list[Step]:
     """The steps from features to each class's score, which is NULL if a number is out of range."""
     sizes = [f"abs(f{i})" for i, feature in enumerate(plan.features) if feature.kind == NUMBER]
     usable = f"{_call(engine.greatest, sizes)} <= {LARGEST}" if sizes else "1 = 1"
-    steps = [_heights(plan, engine) | {"usable": usable}]
+    steps = [_surface_scores(plan, engine) | {"usable": usable}]
     scores = [_double("0") if own is None else f"h{own}" for own in plan.owned]
     if plan.ballots:
         tally = {"usable": "usable"}
@@ -140,7 +140,7 @@ def _scores(plan: Plan, engine: Dialect) -> list[Step]:
     return [*steps, guarded]
 
 
-def _softmax(plan: Plan, engine: Dialect, proba: bool) -> list[Step]:
+def _softmax(plan: Plan, engine: SqlDialect, proba: bool) -> list[Step]:
     """The step that finds the best score, and those that probabilities need."""
     scores = {f"s{label}": f"s{label}" for label in range(len(plan.labels))}
     best = scores | {"best": _call(engine.greatest, list(scores))}
@@ -153,7 +153,7 @@ def _softmax(plan: Plan, engine: Dialect, proba: bool) -> list[Step]:
     return [best, scores | odds, scores | {e: e for e in odds} | {"total": _sum(list(odds))}]
 
 
-def _answers(plan: Plan, engine: Dialect, scores: bool, proba: bool) -> Step:
+def _answers(plan: Plan, engine: SqlDialect, scores: bool, proba: bool) -> Step:
     labels = list(enumerate(plan.labels))
     choices = "".join(f"\n    WHEN s{i} THEN {_label(label, engine)}" for i, label in labels)
     answers = {"prediction": f"CASE best{choices}\n  END"}
@@ -164,7 +164,7 @@ def _answers(plan: Plan, engine: Dialect, scores: bool, proba: bool) -> Step:
     return answers
 
 
-def _label(label: Label, engine: Dialect) -> str:
+def _label(label: Label, engine: SqlDialect) -> str:
     if isinstance(label, str):
         return engine.string(label)
     return _double(_float(label)) if isinstance(label, float) else str(label).upper()

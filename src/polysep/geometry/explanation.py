@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from polysep.geometry.contest import Contest, is_polyhedral
+from polysep.geometry.class_region import ClassRegion, is_polyhedral
 from polysep.geometry.moves import CATEGORY_COST, Freedom, Moves
 from polysep.geometry.row import Row
 from polysep.model import Highest, Model, Vote
@@ -22,7 +22,7 @@ class Explanation:
     """`baseline` and the `contributions` add up to `score`, the value of the deciding face.
 
     With one surface per class that is the winner's score. With one surface for two classes, or in a
-    vote, it is the height of the surface between `label` and `runner_up`, in favour of `label`.
+    vote, it is the score of the surface between `label` and `runner_up`, in favour of `label`.
     """
 
     label: Any
@@ -102,8 +102,8 @@ def _radius(model: Model, given: Row) -> float:
     face of that rival, and a lead lasts for at least its size over its steepest slope."""
     moves = Moves(given, Freedom({}, set(), set(), set(), set()))
     winner = int(model.raw_scores(given.raw[None]).argmax())
-    contest = Contest.of(model, winner).along(given.encoded, moves.directions)
-    own, rivals = contest.own, contest.rivals
+    class_region = ClassRegion.of(model, winner).along(given.encoded, moves.directions)
+    own, rivals = class_region.own, class_region.rivals
     faces = own.planes[own.faces(int(own.least(own.planes[:, -1]).argmax()))]
 
     def certified(variables: Any) -> float:
@@ -122,7 +122,7 @@ def _radius(model: Model, given: Row) -> float:
 
 
 def _deciding_surface(model: Model, first: int, second: int) -> tuple[int, int]:
-    """The surface, and the sign that makes its height favour the class `first`."""
+    """The surface, and the sign that makes its score favour the class `first`."""
     n_classes = len(model.classes)
     if isinstance(model.rule, Highest):
         return first, 1

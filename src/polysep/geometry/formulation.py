@@ -9,7 +9,7 @@ from scipy.optimize import Bounds, LinearConstraint
 from scipy.sparse import eye_array
 
 from polysep.geometry import limits
-from polysep.geometry.contest import Contest, Polyhedra, class_index
+from polysep.geometry.class_region import ClassRegion, Polyhedra, class_index
 from polysep.geometry.limits import Limits, Names
 from polysep.geometry.program import Program
 from polysep.model import Categorical, Encoding, Model, Numeric
@@ -18,7 +18,7 @@ from polysep.model.kernels import LEVEL, NUMBER, Floats, Indices
 MARGIN = 1e-3  # in units of score
 LEAST_MARGIN = 1e-5  # a smaller one is lost in a solver's tolerance, and other classes get in
 WIDEST_MARGIN = 1.0  # is imposed unasked: few rows lead by much more
-STRAY = 1e-6  # solvers take a binary this far from whole, which a big-M multiplies
+STRAY = 1e-6  # solvers take a binary this far from an integer, which a big-M multiplies
 NO_SWITCH = 0  # any variable will do, since its coefficient is zero
 
 Key = str | tuple[str, Any]  # a numeric column, or a column and one of its categories
@@ -64,9 +64,9 @@ class Constraints:
         if solution is None:
             raise ValueError("The solver found no solution: its status says why.")
         row: dict[str, Any] = dict.fromkeys(self.encoding.names)
-        for key, value, whole in zip(self.inputs, solution, self.integrality, strict=False):
+        for key, value, integer in zip(self.inputs, solution, self.integrality, strict=False):
             if isinstance(key, str):
-                row[key] = round(value) if whole else float(value)
+                row[key] = round(value) if integer else float(value)
             elif round(value):
                 row[key[0]] = key[1]
         return row
@@ -80,31 +80,37 @@ def constraints(
     whole: bool | Names = False,
     margin: float = MARGIN,
 ) -> Constraints:
-    """Constraints met by just the rows without gaps where `target` leads by `margin` or more.
+    """Constraints met by just the complete rows where `target` leads by `margin` or more.
 
     `bounds` maps a column to (low, high), by default its training range, or to the categories
-    allowed. `whole` names integer columns; True means those that were whole in training.
+    allowed. `whole` names integer columns; True means those that held integers in training.
     """
-    contest = Contest.of(model, class_index(model, target))
+    class_region = ClassRegion.of(model, class_index(model, target))
     if not 0 < margin < np.inf:
         raise ValueError("The margin must be a positive number.")
     program, encoding = Program(), model.encoding
-    inputs = _add_inputs(program, encoding, bounds or {}, limits.whole_names(encoding, whole))
+    inputs = _add_inputs(program, encoding, bounds or {}, limits.integer_names(encoding, whole))
     features = _add_features(program, encoding)
-    used = np.flatnonzero(np.isin(encoding.recipe[:, 1], (NUMBER, LEVEL)))  # rows have no gaps
-    contest = contest.along(np.zeros(encoding.width), eye_array(encoding.width, format="csr")[used])
+    used = np.flatnonzero(
+        np.isin(encoding.feature_table[:, 1], (NUMBER, LEVEL))
+    )  # no missing values
+    class_region = class_region.along(
+        np.zeros(encoding.width), eye_array(encoding.width, format="csr")[used]
+    )
     box = np.array([program.variables[at][1:3] for at in features])
-    if (leak := _leak(contest, box)) > max(margin, WIDEST_MARGIN):
+    if (leak := _leak(class_region, box)) > max(margin, WIDEST_MARGIN):
         widest = inputs[int(np.ptp(box, axis=1).argmax())]
         raise ValueError(f"The range of {widest!r} is too wide for a solver: give narrower bounds.")
     margin = max(margin, LEAST_MARGIN + leak)
-    _add_contest(program, contest, features, box, margin)
+    _add_class_region(program, class_region, features, box, margin)
     names = tuple(variable.name for variable in program.variables)
     matrices = program.constraint(), program.bounds(), program.integrality()
     return Constraints(*matrices, tuple(inputs), names, encoding, margin)
 
 
-def _add_inputs(program: Program, encoding: Encoding, bounds: Limits, whole: set[str]) -> list[Key]:
+def _add_inputs(
+    program: Program, encoding: Encoding, bounds: Limits, integers: set[str]
+) -> list[Key]:
     limits.known_names(encoding, bounds)
     inputs: list[Key] = []
     for column in encoding.columns:
@@ -112,7 +118,7 @@ def _add_inputs(program: Program, encoding: Encoding, bounds: Limits, whole: set
             low, high = limits.interval(column, bounds)
             if not np.isfinite([low, high]).all():
                 raise ValueError(f"The bounds of {column.name!r} must be finite.")
-            program.add(f"x_{column.name}", low, high, column.name in whole)
+            program.add(f"x_{column.name}", low, high, column.name in integers)
             inputs.append(column.name)
         elif isinstance(column, Categorical):
             allowed, choices = limits.allowed_levels(column, bounds), []
@@ -141,18 +147,18 @@ def _add_features(program: Program, encoding: Encoding) -> list[int]:
     return found
 
 
-def _leak(contest: Contest, box: Floats) -> float:
+def _leak(class_region: ClassRegion, box: Floats) -> float:
     """The most score that stray binaries can win. A side with no choice to make has none."""
-    own, rivals = contest.own, contest.rivals
+    own, rivals = class_region.own, class_region.rivals
     big_m = max(_extremes(rivals, box)[1].max() - _extremes(own, box)[0].min(), 0.0)
     return float(STRAY * big_m * ((len(own) > 1) + (len(rivals.planes) > len(rivals))))
 
 
-def _add_contest(
-    program: Program, contest: Contest, features: list[int], box: Floats, margin: float
+def _add_class_region(
+    program: Program, class_region: ClassRegion, features: list[int], box: Floats, margin: float
 ) -> None:
-    """Each binary switches on a condition of the contest; each big-M is the least that frees it."""
-    own, rivals = contest.own, contest.rivals
+    """Each binary switches on a condition of the region; each big-M is the least that frees it."""
+    own, rivals = class_region.own, class_region.rivals
     (own_low, own_high), (rival_low, rival_high) = _extremes(own, box), _extremes(rivals, box)
     # A level that serves can always be found where the ranges of the two sides' scores overlap.
     floor, ceiling = sorted(
@@ -185,7 +191,7 @@ def _one_of(program: Program, name: str, count: int) -> list[int]:
     """Binaries of which exactly one is on. A choice of one needs none."""
     if count == 1:
         return [NO_SWITCH]
-    switches = [program.add(f"{name}{index}", whole=True) for index in range(count)]
+    switches = [program.add(f"{name}{index}", integer=True) for index in range(count)]
     program.require([(switch, 1) for switch in switches], 1, 1)
     return switches
 

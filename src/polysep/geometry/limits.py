@@ -21,8 +21,8 @@ def known_names(encoding: Encoding, names: Names) -> set[str]:
     return chosen
 
 
-def whole_names(encoding: Encoding, whole: bool | Names) -> set[str]:
-    """The columns to keep whole. True means those that were whole throughout training."""
+def integer_names(encoding: Encoding, whole: bool | Names) -> set[str]:
+    """The columns to keep integer. True means those that held integers throughout training."""
     if isinstance(whole, bool):
         return {c.name for c in encoding.columns if whole and isinstance(c, Numeric) and c.whole}
     return known_names(encoding, whole)

@@ -11,10 +11,10 @@ from polysep.geometry.limits import Limits
 from polysep.geometry.program import Program
 from polysep.geometry.row import Row
 from polysep.model import Categorical, Numeric
-from polysep.model.kernels import GAP, LEVEL, NUMBER, Floats
+from polysep.model.kernels import LEVEL, MISSING, NUMBER, Floats
 
-CATEGORY_COST = 1.0  # a change of category is as far as one spread of a number
-NO_MOVE = 1e-12  # spreads; less than this is the solver's round-off
+CATEGORY_COST = 1.0  # a change of category is as far as one robust standard deviation of a number
+NO_MOVE = 1e-12  # robust standard deviations; less than this is the solver's round-off
 
 
 @dataclass(frozen=True)
@@ -25,7 +25,7 @@ class Freedom:
     freeze: set[str]
     increase: set[str]
     decrease: set[str]
-    whole: set[str]
+    integers: set[str]
 
 
 class Effect(NamedTuple):
@@ -37,10 +37,10 @@ class Effect(NamedTuple):
 
 
 class Moves:
-    """Each number may go up or down, in spreads, and each category may switch to another.
+    """Each number may go up or down, in robust standard deviations, and each category may switch.
 
     `program` holds their limits; the distance is `costs` @ v, and the encoded row moves by
-    v @ `directions`. A gap among the numbers stays a gap.
+    v @ `directions`. A missing number stays missing.
     """
 
     def __init__(self, row: Row, freedom: Freedom) -> None:
@@ -84,9 +84,9 @@ class Moves:
         raw = self.row.raw.copy()
         for variable, index, amount in self._shifts:
             raw[index] += amount * point[variable] * (point[variable] > NO_MOVE)
-        for index, (low, high, whole) in self._ranges.items():
+        for index, (low, high, integer) in self._ranges.items():
             inside = min(max(raw[index], low), high)
-            raw[index] = round(inside) if whole else inside
+            raw[index] = round(inside) if integer else inside
         for variable, index, code in self._switches:
             if round(point[variable]):
                 raw[index] = code
@@ -100,10 +100,10 @@ class Moves:
         if name in freedom.freeze or name in freedom.decrease:
             high = min(high, value)
         boolean = isinstance(self.row.cells[index], bool | np.bool_)
-        whole = boolean or (name in freedom.whole and name not in freedom.freeze)
-        if whole:
+        integer = boolean or (name in freedom.integers and name not in freedom.freeze)
+        if integer:
             low, high = np.ceil(low), np.floor(high)
-        self._ranges[index] = low, high, whole
+        self._ranges[index] = low, high, integer
         terms = []
         for sign, near, far in ((1, low - value, high - value), (-1, value - high, value - low)):
             least, most = (max(end, 0.0) / column.spread for end in (near, far))
@@ -113,9 +113,9 @@ class Moves:
             feature = self._features[index, NUMBER, 0]
             self._effects.append(Effect(variable, feature, step / column.scale))
             terms.append((variable, step))
-        if whole:
+        if integer:
             base, self.longest_step = round(value), max(self.longest_step, 1 / column.spread)
-            steps = self.program.add(name, low - base, high - base, whole=True)
+            steps = self.program.add(name, low - base, high - base, integer=True)
             self.program.require([*terms, (steps, -1)], base - value, base - value)
 
     def _add_category(self, index: int, column: Categorical) -> None:
@@ -124,11 +124,11 @@ class Moves:
             raise ValueError(f"Column {column.name!r} has no order: list its categories in bounds.")
         allowed = limits.allowed_levels(column, freedom.bounds)
         must_switch = column.name in freedom.bounds and code not in allowed
-        left = self._features.get((index, GAP, 0) if np.isnan(code) else (index, LEVEL, code))
+        left = self._features.get((index, MISSING, 0) if np.isnan(code) else (index, LEVEL, code))
         terms = []
         for other in [] if column.name in freedom.freeze else allowed:
             if other != code:
-                variable = self.program.add(column.name, whole=True)
+                variable = self.program.add(column.name, integer=True)
                 self._costs[variable] = CATEGORY_COST
                 self._switches.append(Effect(variable, index, other))
                 self._effects.append(Effect(variable, self._features[index, LEVEL, other], 1))

@@ -8,15 +8,16 @@ from typing import Any
 import numpy as np
 
 from polysep.geometry import limits
-from polysep.geometry.contest import Contest, class_index
+from polysep.geometry.class_region import ClassRegion, class_index
 from polysep.geometry.limits import Limits, Names
 from polysep.geometry.moves import CATEGORY_COST, Freedom, Moves
 from polysep.geometry.row import Row
 from polysep.geometry.search import Search
 from polysep.model import Model, Numeric
 
-# How far past the boundary to aim, in spreads along the steepest face. The wider ones serve where
-# the row's own types (a timestamp's microseconds, say) round the first answer back across.
+# How far past the boundary to aim, in robust standard deviations along the steepest face. The wider
+# ones serve where the row's own types (a timestamp's microseconds, say) round the first answer back
+# across.
 MARGINS = (1e-7, 1e-5, 1e-3)
 FARTHEST = 1e12  # encoded units; from further out float64 cannot resolve the widest margin
 
@@ -51,19 +52,21 @@ def counterfactual(
 ) -> Counterfactual | None:
     """The nearest row that gets class `target`, or None if there is none.
 
-    The distance sums each number's change, in units of its column's spread, and 1 for each category
-    that changes. A number stays within `bounds[column]`, by default its training range stretched to
-    hold the row; a category stays among `bounds[column]`, by default those seen in training.
+    The distance sums each number's change, in units of its column's robust standard deviation, and
+    1 for each category that changes. A number stays within `bounds[column]`, by default its
+    training range stretched to hold the row; a category stays among `bounds[column]`, by default
+    those seen in training.
 
     Columns in `freeze` do not change; those in `increase` or `decrease` go that way only; those in
-    `whole` are integers (True: the columns that were whole in training). After `time_limit` seconds
-    the best row so far is returned with `proven` false, or TimeoutError is raised if there is none.
+    `whole` are integers (True: the columns that held integers in training). After `time_limit`
+    seconds the best row so far is returned with `proven` false, or TimeoutError is raised if there
+    is none.
     """
     if time_limit is not None and not time_limit > 0:
         raise ValueError("The time limit must be a positive number of seconds, or None.")
     deadline = time.monotonic() + (time_limit or np.inf)
     encoding, wanted = model.encoding, class_index(model, target)
-    known, integers = partial(limits.known_names, encoding), limits.whole_names(encoding, whole)
+    known, integers = partial(limits.known_names, encoding), limits.integer_names(encoding, whole)
     known(bounds or {})
     freedom = Freedom(bounds or {}, known(freeze), known(increase), known(decrease), integers)
     start = Row.of(row, encoding)
@@ -71,11 +74,11 @@ def counterfactual(
         name = encoding.names[encoding.features[reach.argmax()].column]
         raise ValueError(f"Column {name!r} is too extreme in this row to solve from: correct it.")
     moves = Moves(start, freedom)
-    contest = Contest.of(model, wanted).along(start.encoded, moves.directions)
+    class_region = ClassRegion.of(model, wanted).along(start.encoded, moves.directions)
     if moves.may_stay and model.class_indices(start.table())[0] == wanted:
         return _result(start, start.replacing({}), True, 0.0)
     for margin in MARGINS:
-        point, lower_bound, finished = Search(contest, moves, margin, deadline).run()
+        point, lower_bound, finished = Search(class_region, moves, margin, deadline).run()
         if point is None and not finished:
             raise TimeoutError("No row of that class was found in time: raise the time limit.")
         if point is None:

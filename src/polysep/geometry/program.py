@@ -14,7 +14,7 @@ class Variable(NamedTuple):
     name: str
     low: float
     high: float
-    whole: bool
+    integer: bool
 
 
 class Program:
@@ -23,11 +23,11 @@ class Program:
         self._entries = [np.empty((3, 0))]  # lines of rows, variables and coefficients
         self._sides: list[tuple[float, float]] = []
 
-    def add(self, name: str, low: float = 0.0, high: float = 1.0, whole: bool = False) -> int:
+    def add(self, name: str, low: float = 0.0, high: float = 1.0, integer: bool = False) -> int:
         """A new variable's position."""
-        if whole:
+        if integer:
             low, high = np.ceil(low), np.floor(high)
-        self.variables.append(Variable(name, low, high, whole))
+        self.variables.append(Variable(name, low, high, integer))
         return len(self.variables) - 1
 
     def require(
@@ -56,4 +56,4 @@ class Program:
         return Bounds([v.low for v in self.variables], [v.high for v in self.variables])
 
     def integrality(self) -> Indices:
-        return np.array([variable.whole for variable in self.variables], np.intp)
+        return np.array([variable.integer for variable in self.variables], np.intp)

@@ -1,4 +1,4 @@
-"""Branch and bound over the choices of a contest, with HiGHS solving each node.
+"""Branch and bound over the choices of a class region, with HiGHS solving each node.
 
 A node has chosen one polyhedron to be inside, and for some rivals the face to leave them by. These
 are the binaries of `formulation`. Branching on them directly needs no big-M, and a rival enters a
@@ -15,7 +15,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.optimize import Bounds, milp
 
-from polysep.geometry.contest import Contest
+from polysep.geometry.class_region import ClassRegion
 from polysep.geometry.moves import Moves
 from polysep.model.kernels import Floats, Indices
 
@@ -23,7 +23,7 @@ GAP = 4e-4  # relative; the tree and HiGHS may each lose this much, which stays 
 # HiGHS's tolerances are absolute, 1e-7 and 1e-6, so planes are scaled to weights of this size.
 LARGEST_WEIGHT = 100.0
 ROUND_OFF = 1e-9
-STRAY = 1e-5  # ten times as far as HiGHS lets an integer be from whole
+STRAY = 1e-5  # ten times as far as HiGHS lets an integer be from an integer
 _SOLVED, _OUT_OF_TIME, _INFEASIBLE = range(3)
 
 
@@ -38,14 +38,16 @@ class Node:
     bound: float
     polyhedron: int
     exits: tuple[tuple[int, int], ...] = ()  # (rival, its lowest face)
-    whole: bool = False  # integers are enforced only once a relaxed point needs nothing else
+    integer: bool = False  # integers are enforced only once a relaxed point needs nothing else
 
 
 class Search:
-    """The cheapest moves that win a contest by `margin`, a share of the largest weight."""
+    """The cheapest moves that enter a class region by `margin`, a share of the largest weight."""
 
-    def __init__(self, contest: Contest, moves: Moves, margin: float, deadline: float) -> None:
-        self.own, self.rivals, self.deadline = contest.own, contest.rivals, deadline
+    def __init__(
+        self, class_region: ClassRegion, moves: Moves, margin: float, deadline: float
+    ) -> None:
+        self.own, self.rivals, self.deadline = class_region.own, class_region.rivals, deadline
         largest = max(np.abs(side.planes[:, :-1]).max() for side in (self.own, self.rivals)) or 1.0
         self.scale, self.margin = LARGEST_WEIGHT / largest, margin * largest
         self.costs, self.box = moves.costs, moves.program.bounds()
@@ -86,21 +88,24 @@ class Search:
             return []
         level = self.own.values(point)[self.own.faces(node.polyhedron)].min() - self.margin / 2
         values = self.rivals.values(point)
-        heights = self.rivals.least(values)
-        heights[[rival for rival, _ in node.exits]] = -np.inf
-        if heights[rival := int(heights.argmax())] > level:
+        scores = self.rivals.least(values)
+        scores[[rival for rival, _ in node.exits]] = -np.inf
+        if scores[rival := int(scores.argmax())] > level:
             bounds = np.maximum(cost, self._cost_of_exits(node.polyhedron, rival))
             faces = np.lexsort((values[self.rivals.faces(rival)], bounds)).tolist()
             exits = ((face, (*node.exits, (rival, face))) for face in faces)
             return [Node(bounds[face], node.polyhedron, chosen) for face, chosen in exits]
-        if not node.whole and (np.abs(point - point.round()) * self.integrality > ROUND_OFF).any():
-            return [Node(cost, node.polyhedron, node.exits, whole=True)]
+        if (
+            not node.integer
+            and (np.abs(point - point.round()) * self.integrality > ROUND_OFF).any()
+        ):
+            return [Node(cost, node.polyhedron, node.exits, integer=True)]
         self.best, self.best_cost = point, cost
         return []
 
     def _nearest(self, node: Node) -> Floats | None:
         """The node's optimum."""
-        if not node.whole:
+        if not node.integer:
             return self._solve(node, self.margin, self.box)
         point = self._solve(node, self.margin + self.allowance, self.box, self.integrality)
         if point is None:
@@ -157,10 +162,10 @@ class Search:
                 self.own.planes[None, self.own.faces(polyhedron)]
                 - self.rivals.planes[self.rivals.faces(rival), None]
             )
-            self._exit_costs[key] = self._cost_to_lift(leads).max(axis=1)
+            self._exit_costs[key] = self._cost_to_raise(leads).max(axis=1)
         return self._exit_costs[key]
 
-    def _cost_to_lift(self, planes: Floats) -> Floats:
+    def _cost_to_raise(self, planes: Floats) -> Floats:
         """The least cost of raising each plane to the margin, by the steepest moves first."""
         rates = np.maximum(planes[..., :-1], 0) / np.where(self.costs > 0, self.costs, 1)
         order = np.argsort(-rates, axis=-1)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from polysep.geometry.contest import Polyhedra, owned_polyhedra
+from polysep.geometry.class_region import Polyhedra, owned_polyhedra
 from polysep.model import Encoding, Model, Numeric
 from polysep.model.kernels import Floats, Indices
 
@@ -16,7 +16,7 @@ TIE_BREAK = 4  # tolerances by which each class is lowered under the one before
 NUDGE = 1e-7  # how far to either side of an edge its two classes are read
 
 
-class Section(NamedTuple):
+class CrossSection(NamedTuple):
     pieces: list[tuple[int, Floats]]  # each class's position, and its corners anticlockwise
     edges: Floats  # (edges, 2 ends, 2)
 
@@ -36,7 +36,7 @@ def restricted(model: Model, origin: Floats, directions: Floats) -> Model:
     return replace(model, encoding=AXES, surfaces=surfaces)
 
 
-def section(model: Model) -> Section:
+def section(model: Model) -> CrossSection:
     """Cut up the unit square, for a restricted model."""
     polyhedra, owners = owned_polyhedra(model)
     tolerance = TOUCHING * np.abs(polyhedra.planes).max()
@@ -54,7 +54,7 @@ def section(model: Model) -> Section:
             cuts.append(cut)
     points = np.concatenate([corners for _, corners in pieces])
     edges = [edge for cut in cuts for edge in _edges_on(cut, points, polyhedra, owners)]
-    return Section(pieces, np.reshape(edges, (-1, 2, 2)))
+    return CrossSection(pieces, np.reshape(edges, (-1, 2, 2)))
 
 
 def _dispute(
@@ -62,19 +62,19 @@ def _dispute(
 ) -> tuple[int, Floats | None]:
     """The class at a polygon's middle and, unless it wins throughout, the line to cut along.
 
-    A polyhedron's height is concave, so if it is above a face at every corner it is so everywhere.
+    A polyhedron's score is concave, so if it is above a face at every corner it is so everywhere.
     The line is given by its signed distance from each corner, up to a factor.
     """
     values = polyhedra.values(corners)
     middle = values.mean(axis=1)
-    heights = polyhedra.least(middle)
-    best = int(heights.argmax())
+    scores = polyhedra.least(middle)
+    best = int(scores.argmax())
     own = values[polyhedra.faces(best)]
     excess = polyhedra.least((values - own.min(axis=0)).max(axis=1))
     threats = np.flatnonzero((excess > tolerance) & (owners != owners[best]))
     if not len(threats):
         return int(owners[best]), None
-    faces = polyhedra.faces(threats[heights[threats].argmax()])
+    faces = polyhedra.faces(threats[scores[threats].argmax()])
     leads = own - values[faces][middle[faces].argmin()]
     sides = leads[leads.min(axis=1).argmin()]
     sides = np.where(np.abs(sides) > tolerance / len(corners) / 2, sides, 0.0)

@@ -1,4 +1,4 @@
-"""What one cell of a table means: a gap, a number, a moment or a category."""
+"""What one cell of a table means: a missing value, a number, a moment or a category."""
 
 import datetime as dt
 import numbers
@@ -13,7 +13,7 @@ _PADDED = re.compile(r"\+?0*(\d+)(?:\.0*)?")
 _EPOCH = dt.datetime(1970, 1, 1, tzinfo=dt.UTC)
 
 
-def is_gap(cell: Any) -> bool:
+def is_missing(cell: Any) -> bool:
     """None, NaN, NaT or pandas' NA, none of which plainly equals itself."""
     differs = cell != cell
     return cell is None or (differs is not False and differs is not np.False_)
@@ -36,7 +36,7 @@ def unusable(cell: Any) -> TypeError:
 
 
 def as_number(cell: Any) -> float:
-    if is_gap(cell):
+    if is_missing(cell):
         return np.nan
     return cell.total_seconds() if isinstance(cell, dt.timedelta) else float(cell)
 
@@ -48,7 +48,7 @@ def as_seconds(cell: Any) -> float:
         cell = cell.astype("datetime64[us]").item()
     if isinstance(cell, str):
         cell = dt.datetime.fromisoformat(cell)
-    if is_gap(cell) or not isinstance(cell, dt.date):
+    if is_missing(cell) or not isinstance(cell, dt.date):
         return as_number(cell)
     if not isinstance(cell, dt.datetime):
         cell = dt.datetime(cell.year, cell.month, cell.day)
@@ -56,10 +56,10 @@ def as_seconds(cell: Any) -> float:
 
 
 def as_text(cell: Any) -> str | None:
-    """The spelling by which a category is matched: 1, 1.0 and "1" are one value. None is a gap."""
+    """The spelling by which a category is matched: 1, 1.0 and "1" are one. None if missing."""
     if type(cell) is str:
         return cell
-    if is_gap(cell):
+    if is_missing(cell):
         return None
     if isinstance(cell, float | np.floating) and float(cell).is_integer():
         return str(int(cell))

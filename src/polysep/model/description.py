@@ -175,7 +175,9 @@ def _notation(model: Model, full: bool) -> Iterator[str]:
         yield "A [condition] is 1 if it holds, and otherwise 0."
     notes = {
         "Dates are UTC, and count as Unix seconds": [printable(c.name) for c in numbers if c.date],
-        "A gap counts as": [f"{printable(c.name)} = {c.centre!r}" for c in numbers if c.flags_gaps],
+        "A missing value counts as": [
+            f"{printable(c.name)} = {c.centre!r}" for c in numbers if c.flags_gaps
+        ],
         "Not used": [printable(c.name) for c in columns if isinstance(c, Ignored)],
     }
     for heading, entries in notes.items():

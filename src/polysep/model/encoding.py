@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, NoReturn
 import numpy as np
 
 from polysep.model import cells, kernels
-from polysep.model.kernels import GAP, LARGEST, LEVEL, NUMBER, Floats
+from polysep.model.kernels import LARGEST, LEVEL, MISSING, NUMBER, Floats
 from polysep.model.table import Coded, Records, Table, as_table
 
 MAX_FEATURES = 100_000
@@ -18,7 +18,7 @@ UNLISTED = -1  # the code of a category that has no feature of its own
 
 @dataclass(frozen=True)
 class Numeric:
-    """One feature, (x - centre) / scale, which is 0 at a gap; a date is UTC Unix seconds.
+    """One feature, (x - centre) / scale, which is 0 at a missing value; a date is UTC Unix seconds.
 
     `low`, `high`, `spread` and `whole` describe the training values, and do not affect scores.
     """
@@ -31,7 +31,7 @@ class Numeric:
     spread: float
     whole: bool = False
     date: bool = False
-    flags_gaps: bool = False  # a second feature, 1 at a gap
+    flags_gaps: bool = False  # a second feature, 1 at a missing value
 
     def raw(self, given: Coded) -> Floats:
         return given.converted(cells.as_seconds if self.date else cells.as_number)
@@ -46,18 +46,18 @@ class Categorical:
 
     name: str
     levels: tuple[tuple[str, ...], ...]
-    flags_gaps: bool = False  # a last feature, 1 at a gap
+    flags_gaps: bool = False  # a last feature, 1 at a missing value
 
     @cached_property
     def _codes(self) -> dict[str, int]:
         return {text: code for code, level in enumerate(self.levels) for text in level}
 
     @property
-    def empty_is_gap(self) -> bool:
+    def empty_is_missing(self) -> bool:
         return "" not in self._codes
 
     def code(self, cell: Any) -> float:
-        """The index of the cell's level; UNLISTED, or NaN for a gap, as "" is if no level."""
+        """The index of the cell's level; UNLISTED, or NaN if missing, as "" is if no level."""
         text = cells.as_text(cell)
         return np.nan if text is None else self._codes.get(text, UNLISTED if text else np.nan)
 
@@ -70,7 +70,9 @@ class Categorical:
     def _question(self, strangers: list[Any], n_rows: int) -> None:
         """No value is a level. In a few rows of text that is chance; else they may be respelt."""
         for cell in strangers:
-            telling = not cells.is_gap(cell) and (n_rows >= MANY_ROWS or not isinstance(cell, str))
+            telling = not cells.is_missing(cell) and (
+                n_rows >= MANY_ROWS or not isinstance(cell, str)
+            )
             if telling and (twin := self._loose.get(cells.loosely(cell))) is not None:
                 raise ValueError(f"write {cell!r} as training did, {twin!r}")
         if n_rows >= MANY_ROWS:
@@ -106,7 +108,8 @@ class Encoding:
     """Every training column, in training order.
 
     It works in two steps. `raw` makes a table one float64 matrix with a column per training column:
-    numbers as they are, categories as codes, gaps as NaN. `features` says what becomes of those.
+    numbers as they are, categories as codes, missing values as NaN. `features` says what becomes of
+    those.
     """
 
     columns: tuple[Column, ...]
@@ -116,7 +119,7 @@ class Encoding:
         if len(set(self.names)) < len(self.names):
             raise ValueError("Two columns have the same name: rename one.")
         check_width(max(self.width, len(self.columns)))
-        if not (np.isfinite(self.recipe).all() and (self.recipe[:, 3] > 0).all()):
+        if not (np.isfinite(self.feature_table).all() and (self.feature_table[:, 3] > 0).all()):
             raise ValueError("Each column needs a finite centre and a positive scale.")
 
     @cached_property
@@ -132,7 +135,7 @@ class Encoding:
             elif isinstance(column, Categorical):
                 found.extend(Feature(index, LEVEL, code) for code in range(len(column.levels)))
             if not isinstance(column, Ignored) and column.flags_gaps:
-                found.append(Feature(index, GAP))
+                found.append(Feature(index, MISSING))
         return tuple(found)
 
     @property
@@ -140,7 +143,7 @@ class Encoding:
         return len(self.features)
 
     @cached_property
-    def recipe(self) -> Floats:
+    def feature_table(self) -> Floats:
         """`features` as the kernels take them."""
         return np.array(self.features, np.float64).reshape(-1, len(Feature._fields))
 
@@ -193,7 +196,7 @@ class Encoding:
     def encode(self, raw: Floats) -> Floats:
         """Raw rows as features, (rows, width)."""
         encoded = np.empty((len(raw), self.width))
-        if not kernels.encode(raw, self.recipe, encoded):
+        if not kernels.encode(raw, self.feature_table, encoded):
             self.refuse(raw)
         return encoded
 
@@ -213,7 +216,7 @@ class Encoding:
 def out_of_range(name: str) -> ValueError:
     return ValueError(
         f"Column {name!r} holds infinity or a value too large to use (beyond {LARGEST:.0e}): "
-        "replace it with a number or a gap."
+        "replace it with a number or a missing value."
     )
 
 

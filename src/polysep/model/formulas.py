@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from polysep.model.encoding import Categorical, Encoding, Numeric
-from polysep.model.kernels import GAP, NUMBER, Floats
+from polysep.model.kernels import MISSING, NUMBER, Floats
 from polysep.model.surfaces import Surfaces
 from polysep.model.wording import counted, moment
 
@@ -80,7 +80,7 @@ class Formulas:
         index, kind, code, _ = self.encoding.features[term]
         column = self.encoding.columns[index]
         name = _name(column.name)
-        if kind == GAP:
+        if kind == MISSING:
             return f"{name} is missing", f"{name} is not missing"
         if isinstance(column, Categorical):
             level = _name(column.levels[int(code)][0])
@@ -93,7 +93,7 @@ class Formulas:
         terms = self.surfaces.weights[face].nonzero()[0]
         factors = sign * self.surfaces.weights[face][terms] / self._scales[terms]
         constant = float(sign * self.surfaces.offsets[face] - factors @ self._centres[terms])
-        sizes = np.abs(factors) * self._spreads[terms]
+        sizes = np.abs(factors) * self._robust_stds[terms]
         if self.max_terms is not None and len(terms) > self.max_terms:
             order = np.argsort(-sizes, kind="stable")
             terms, factors = terms[order], factors[order]
@@ -113,7 +113,7 @@ class Formulas:
         return f"{'-' if value < 0 else '+'} {self._number(abs(value), reach)}"
 
     def _number(self, value: float, reach: float = 1.0) -> str:
-        """A column `reach` spreads from zero loses that many leading digits, so it gets more."""
+        """A column `reach` standard deviations from zero loses leading digits, so it gets more."""
         if self.digits is None:
             return repr(float(value) + 0.0)
         digits = int(min(17, self.digits + (math.log10(reach) if reach > 1 else 0)))
@@ -143,19 +143,19 @@ class Formulas:
 
     @cached_property
     def _reaches(self) -> list[float]:
-        return (np.abs(self._centres) / self._spreads).tolist()
+        return (np.abs(self._centres) / self._robust_stds).tolist()
 
     @cached_property
     def _scales(self) -> Floats:
-        return self.surfaces.terms(self.encoding.recipe[:, 3])
+        return self.surfaces.terms(self.encoding.feature_table[:, 3])
 
     @cached_property
-    def _spreads(self) -> Floats:
-        return self.surfaces.terms(spreads(self.encoding))
+    def _robust_stds(self) -> Floats:
+        return self.surfaces.terms(robust_stds(self.encoding))
 
 
-def spreads(encoding: Encoding) -> Floats:
-    """The usual change of each feature in the user's units: a number's spread, or else 1."""
+def robust_stds(encoding: Encoding) -> Floats:
+    """Each feature's robust standard deviation in the user's units; 1 unless it is a number."""
     columns = ((encoding.columns[f.column], f.kind) for f in encoding.features)
     return np.array(
         [c.spread if isinstance(c, Numeric) and k == NUMBER else 1.0 for c, k in columns]

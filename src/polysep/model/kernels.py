@@ -27,7 +27,7 @@ Floats = NDArray[np.floating]
 Indices = NDArray[np.intp]
 
 TILE = BYTES // 8
-NUMBER, GAP, LEVEL = range(3)  # what a feature makes of its cell
+NUMBER, MISSING, LEVEL = range(3)  # what a feature makes of its cell
 LARGEST = 1e100  # beyond this, a product of two features could overflow
 
 
@@ -55,9 +55,9 @@ def plane_values(
 
 @step
 def max_min(
-    values: Floats, polyhedra: Indices, surfaces: Indices, heights: Floats, scores: Floats
+    values: Floats, polyhedra: Indices, surfaces: Indices, polyhedron_scores: Floats, scores: Floats
 ) -> None:
-    """The max-min paper's (1) per surface, zero if it is empty; and each polyhedron's height."""
+    """The max-min paper's (1) per surface, zero if it is empty; and each polyhedron's score."""
     lanes = values.shape[1]
     for surface in range(len(surfaces) - 1):
         store(
@@ -68,29 +68,33 @@ def max_min(
             lowest = load(values, polyhedra[polyhedron] * lanes)
             for face in range(polyhedra[polyhedron] + 1, polyhedra[polyhedron + 1]):
                 lowest = minimum(lowest, load(values, face * lanes))
-            store(heights, polyhedron * lanes, lowest)
+            store(polyhedron_scores, polyhedron * lanes, lowest)
             highest = maximum(highest, lowest)
         store(scores, surface * lanes, highest)
 
 
 @step
-def _encode_tile(raw: Floats, first: int, recipe: Floats, tile: Floats, peaks: Floats) -> None:
+def _encode_tile(
+    raw: Floats, first: int, feature_table: Floats, tile: Floats, peaks: Floats
+) -> None:
     """Encode the rows from `first` on. `peaks` keeps the largest magnitude of each lane."""
-    last, n_features = len(raw) - 1, len(recipe)
+    last, n_features = len(raw) - 1, len(feature_table)
     for lane in range(TILE):
         row = np.uintp(min(first + lane, last))
         for feature in range(n_features):
-            tile[feature, lane] = raw[row, np.uintp(np.intp(recipe[feature, 0]))]
+            tile[feature, lane] = raw[row, np.uintp(np.intp(feature_table[feature, 0]))]
     peak = load(peaks, 0)
     for feature in range(n_features):
         cell = load(tile, feature * TILE)
-        if recipe[feature, 1] == NUMBER:
-            value = if_equal(cell, cell, (cell - recipe[feature, 2]) / recipe[feature, 3], 0.0)
+        if feature_table[feature, 1] == NUMBER:
+            value = if_equal(
+                cell, cell, (cell - feature_table[feature, 2]) / feature_table[feature, 3], 0.0
+            )
             peak = maximum(peak, magnitude(value))
-        elif recipe[feature, 1] == GAP:
+        elif feature_table[feature, 1] == MISSING:
             value = if_equal(cell, cell, 0.0, 1.0)
         else:
-            value = if_equal(cell, recipe[feature, 2], 1.0, 0.0)
+            value = if_equal(cell, feature_table[feature, 2], 1.0, 0.0)
         store(tile, feature * TILE, value)
     store(peaks, 0, peak)
 
@@ -148,15 +152,15 @@ _VECTOR, _STARTS, _PAIRS = _given(types.float64, 1), _given(types.intp, 1), _giv
 
 
 @kernel((_RAW, _MATRIX, _OUT))
-def encode(raw: Floats, recipe: Floats, out: Floats) -> bool:
+def encode(raw: Floats, feature_table: Floats, out: Floats) -> bool:
     """Fill `out` (rows, features), and return whether every value is within LARGEST.
 
-    A row of `recipe` is a feature's column, its kind, its centre or level, and its scale.
+    A row of `feature_table` is a feature's column, its kind, its centre or level, and its scale.
     """
-    tile, peaks = np.empty((len(recipe), TILE)), np.empty((1, TILE))
+    tile, peaks = np.empty((len(feature_table), TILE)), np.empty((1, TILE))
     store(peaks, 0, 0.0)
     for first in range(0, len(raw), TILE):
-        _encode_tile(raw, first, recipe, tile, peaks)
+        _encode_tile(raw, first, feature_table, tile, peaks)
         write_rows(tile, first, out)
     return _within_range(peaks)
 
@@ -166,7 +170,7 @@ def encode(raw: Floats, recipe: Floats, out: Floats) -> bool:
 )
 def predict(
     raw: Floats,
-    recipe: Floats,
+    feature_table: Floats,
     products: Indices,
     weights: Floats,
     offsets: Floats,
@@ -181,19 +185,22 @@ def predict(
     With `n_voters` classes the surfaces are pairwise; with 0 each surface scores a class.
     """
     tile, values = np.empty((weights.shape[1], TILE)), np.empty((len(offsets), TILE))
-    lowest, heights = np.empty((len(polyhedra) - 1, TILE)), np.empty((len(surfaces) - 1, TILE))
-    standings = np.empty((n_voters, TILE)) if n_voters else heights
+    lowest, surface_scores = (
+        np.empty((len(polyhedra) - 1, TILE)),
+        np.empty((len(surfaces) - 1, TILE)),
+    )
+    standings = np.empty((n_voters, TILE)) if n_voters else surface_scores
     peaks, winners = np.empty((1, TILE)), np.empty((1, TILE))
     store(peaks, 0, 0.0)
     for first in range(0, len(raw), TILE):
-        _encode_tile(raw, first, recipe, tile, peaks)
+        _encode_tile(raw, first, feature_table, tile, peaks)
         for k in range(len(products)):
             product = load(tile, products[k, 0] * TILE) * load(tile, products[k, 1] * TILE)
-            store(tile, (len(recipe) + k) * TILE, product)
+            store(tile, (len(feature_table) + k) * TILE, product)
         plane_values(tile, len(tile), weights, offsets, values)
-        max_min(values, polyhedra, surfaces, lowest, heights)
+        max_min(values, polyhedra, surfaces, lowest, surface_scores)
         if n_voters:
-            _vote(heights, standings)
+            _vote(surface_scores, standings)
         write_rows(standings, first, scores)
         _first_highest(standings, winners)
         for lane in range(min(TILE, len(labels) - first)):

@@ -51,7 +51,7 @@ class LanesModel(models.PrimitiveModel):
         super().__init__(manager, lanes, ir.VectorType(element, lanes.count))
 
 
-def _spread(context: Any, builder: Any, value: Any, given: Any, lanes: LanesType) -> Any:
+def _broadcast(context: Any, builder: Any, value: Any, given: Any, lanes: LanesType) -> Any:
     """`value` as lanes: a scalar goes into every lane."""
     if given == lanes:
         return value
@@ -63,12 +63,12 @@ def _spread(context: Any, builder: Any, value: Any, given: Any, lanes: LanesType
 
 
 def lanewise(emit: Callable[..., Any], *given: Any, returns: Any = None) -> Any:
-    """An intrinsic's signature and code, from `emit(builder, *vectors)`. Scalars are spread."""
+    """An intrinsic's signature and code, from `emit(builder, *vectors)`. Scalars are broadcast."""
     lanes = next(kind for kind in given if isinstance(kind, LanesType))
 
     def generate(context: Any, builder: Any, _: Any, values: Any) -> Any:
         pairs = zip(values, given, strict=True)
-        return emit(builder, *(_spread(context, builder, *pair, lanes) for pair in pairs))
+        return emit(builder, *(_broadcast(context, builder, *pair, lanes) for pair in pairs))
 
     return (returns or lanes)(*given), generate
 
@@ -108,7 +108,7 @@ def store(_: Any, array: Any, index: Any, value: Any) -> Any:
     """Write lanes, or one scalar into all of them, from `array.flat[index]` on."""
 
     def generate(context: Any, builder: Any, _: Any, values: Any) -> None:
-        vector = _spread(context, builder, values[2], value, LanesType(array.dtype))
+        vector = _broadcast(context, builder, values[2], value, LanesType(array.dtype))
         builder.store(vector, address(context, builder, array, *values[:2]), align=1)
 
     return types.void(array, types.intp, value), generate
@@ -119,7 +119,7 @@ def splat(_: Any, value: Any) -> Any:
     """A float in every lane."""
 
     def generate(context: Any, builder: Any, _: Any, values: Any) -> Any:
-        return _spread(context, builder, values[0], value, LanesType(value))
+        return _broadcast(context, builder, values[0], value, LanesType(value))
 
     return LanesType(value)(value), generate
 

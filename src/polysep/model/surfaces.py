@@ -1,4 +1,4 @@
-"""The surfaces, and the rules that turn their heights into a class."""
+"""The surfaces, and the rules that turn their scores into a class."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
@@ -88,14 +88,14 @@ class Surfaces:
         left, right = self.products.T
         return np.concatenate([encoded, encoded[..., left] * encoded[..., right]], axis=-1)
 
-    def polyhedron_heights(self, encoded: Floats) -> Floats:
+    def polyhedron_scores(self, encoded: Floats) -> Floats:
         """The lowest face of each polyhedron at each encoded row, (rows, polyhedra)."""
         values = self.weights @ self.terms(encoded).T + self.offsets[:, None]
         firsts, counts = self.face_starts[:-1], np.diff(self.face_starts)
-        heights = values[firsts]
+        scores = values[firsts]
         for face in range(1, counts.max()):
-            np.minimum(heights, values[firsts + np.minimum(face, counts - 1)], out=heights)
-        return heights.T
+            np.minimum(scores, values[firsts + np.minimum(face, counts - 1)], out=scores)
+        return scores.T
 
 
 def _partitions(cuts: Indices, total: int) -> bool:
@@ -106,7 +106,7 @@ def _partitions(cuts: Indices, total: int) -> bool:
 
 @dataclass(frozen=True)
 class Sign:
-    """Two classes, one surface: class `inside` scores the surface's height, and the other zero."""
+    """Two classes, one surface: class `inside` gets the surface's score, and the other zero."""
 
     inside: int = 1
 
@@ -117,7 +117,7 @@ class Sign:
 
 @dataclass(frozen=True)
 class Highest:
-    """One surface per class, whose height is the class's score."""
+    """One surface per class, whose score is the class's."""
 
     def owners(self, n_classes: int) -> list[int]:
         return list(range(n_classes))
@@ -127,7 +127,7 @@ class Highest:
 class Vote:
     """One surface per pair i < j, a win for j where it is positive and for i elsewhere.
 
-    A class scores its wins plus m / (3 (|m| + 1)), where m sums its pairs' heights in its favour.
+    A class scores its wins plus m / (3 (|m| + 1)), where m sums its pairs' scores in its favour.
     """
 
     def pairs(self, n_classes: int) -> list[tuple[int, int]]:

@@ -73,13 +73,13 @@ class Table(ABC):
 
     @abstractmethod
     def numbers(self) -> Floats:
-        """A table whose kinds are all "number" as float64, with NaN for a gap."""
+        """A table whose kinds are all "number" as float64, with NaN for a missing value."""
 
     def all_numbers(self) -> bool:
         return set(self.kinds) == {"number"}
 
     def seconds(self, column: int) -> Floats:
-        """A column of the kind "date" as UTC Unix seconds, with NaN for a gap."""
+        """A column of the kind "date" as UTC Unix seconds, with NaN for a missing value."""
         return (self._moments(column) - np.datetime64(0, "us")) / np.timedelta64(1, "s")
 
     def coded(self) -> Iterator[Coded]:
@@ -159,7 +159,7 @@ class Records(ArrayTable):
 
     @classmethod
     def of(cls, data: Any) -> "Records":
-        """A dict of cells or of columns, or a list of dicts, where a lacking key is a gap."""
+        """A dict of cells or of columns, or a list of dicts, where no key means a missing value."""
         if isinstance(data, Mapping) and not all(map(np.ndim, data.values())):
             data = [data]
         if not isinstance(data, Mapping):

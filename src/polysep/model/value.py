@@ -35,7 +35,7 @@ class Model:
     surfaces : Surfaces
         The faces, as weights on the encoded columns.
     rule : Sign, Highest or Vote
-        How the surfaces' heights decide the class.
+        How the surfaces' scores decide the class.
     classes : array
         The labels, in the order of the scores and probabilities.
     temperature : float
@@ -169,7 +169,7 @@ class Model:
             )
         n_voters = len(self.classes) if isinstance(self.rule, Vote) else 0
         faces = surfaces.products, surfaces.weights, surfaces.offsets, surfaces.face_starts
-        return self.encoding.recipe, *faces, polyhedra, n_voters
+        return self.encoding.feature_table, *faces, polyhedra, n_voters
 
 
 def softmax(scores: Floats, temperature: float) -> Floats:

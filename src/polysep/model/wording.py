@@ -6,11 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from polysep.model.cells import is_gap
+from polysep.model.cells import is_missing
 
 LINE_WIDTH = 96
 DAY, FARTHEST_MOMENT = 86_400, 1e15  # seconds; NumPy's calendar reaches further than that
-FINE = 100  # a date's unit is at least this many times smaller than its column's spread
+# a date's unit is at least this many times smaller than its column's robust standard deviation
+FINE = 100
 
 
 def counted(number: int, noun: str) -> str:
@@ -42,17 +43,17 @@ def wrapped(formula: str, lead: str = "") -> str:
     return "\n".join(lines)
 
 
-def moment(seconds: float, spread: float) -> tuple[str, float] | None:
+def moment(seconds: float, robust_std: float) -> tuple[str, float] | None:
     """Unix seconds as a UTC day or second, and its value; None if both are too coarse."""
-    if spread < FINE or abs(seconds) > FARTHEST_MOMENT:
+    if robust_std < FINE or abs(seconds) > FARTHEST_MOMENT:
         return None
-    if spread >= FINE * DAY:
+    if robust_std >= FINE * DAY:
         return str(np.datetime64(days := round(seconds / DAY), "D")), days * DAY
     return str(np.datetime64(round(seconds), "s")), round(seconds)
 
 
 def rounded(cell: Any, digits: int = 6) -> str:
     """A cell for display."""
-    if is_gap(cell):
+    if is_missing(cell):
         return "(missing)"
     return f"{cell:.{digits}g}" if isinstance(cell, float) else printable(cell)

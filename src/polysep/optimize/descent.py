@@ -126,7 +126,7 @@ class _Descent:
         return status
 
     def refine(self, tol: float) -> Status:
-        """Descend at ever finer scales; the verdict is that of the finest."""
+        """Descend at ever finer scales; the status is that of the finest."""
         while True:
             status = self.descend()
             if self.scale <= tol:

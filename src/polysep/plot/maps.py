@@ -11,7 +11,7 @@ from matplotlib.patches import Patch, PathPatch
 from matplotlib.path import Path
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 
-from polysep.geometry.contest import class_index, is_polyhedral
+from polysep.geometry.class_region import class_index, is_polyhedral
 from polysep.geometry.section import restricted, section
 from polysep.model import Model, Numeric
 from polysep.model.kernels import Floats, Indices

@@ -9,7 +9,7 @@ import numpy as np
 from polysep.geometry.limits import known_names
 from polysep.geometry.row import Row
 from polysep.model import Categorical, Column, Model, Numeric
-from polysep.model.formulas import spreads
+from polysep.model.formulas import robust_stds
 from polysep.model.kernels import NUMBER, Floats
 from polysep.model.wording import counted
 
@@ -68,9 +68,9 @@ def _chosen(model: Model, names: Sequence[str] | None) -> dict[int, Numeric]:
 
 
 def _weightiest(model: Model) -> list[int]:
-    """The two numeric columns in which one spread moves the faces most, in the table's order."""
+    """The two numeric columns, in order, whose robust standard deviation moves the faces most."""
     encoding, surfaces = model.encoding, model.surfaces
-    steps = surfaces.terms(spreads(encoding) / encoding.recipe[:, 3])
+    steps = surfaces.terms(robust_stds(encoding) / encoding.feature_table[:, 3])
     sizes = np.abs(surfaces.weights).sum(axis=0) * steps
     weight = sizes[: encoding.width]
     np.add.at(weight, surfaces.products, sizes[encoding.width :, None])

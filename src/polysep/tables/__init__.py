@@ -2,6 +2,6 @@
 
 from polysep.tables.notation import Notation
 from polysep.tables.opening import open_table
-from polysep.tables.source import Expected, Kind, Options, Rows, Source
+from polysep.tables.source import Batch, Expected, Kind, OpenTable, Options
 
-__all__ = ["Expected", "Kind", "Notation", "Options", "Rows", "Source", "open_table"]
+__all__ = ["Batch", "Expected", "Kind", "Notation", "OpenTable", "Options", "open_table"]

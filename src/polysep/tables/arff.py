@@ -10,7 +10,7 @@ import numpy as np
 import polars as pl
 
 from polysep.tables.messages import shown
-from polysep.tables.source import Kind, Options, Rows, Source, batch_rows, check_width
+from polysep.tables.source import Batch, Kind, OpenTable, Options, batch_rows, check_width
 
 _ATTRIBUTE = re.compile(r"""(@attribute)\s+('.*?'|".*?"|[^\s{]+)\s*(.*)""", re.I)
 _SPARSE_ROWS = 2048
@@ -23,7 +23,7 @@ def matches(head: list[str]) -> bool:
     return first.lower().startswith("@relation")
 
 
-class _Feed:
+class _LineReader:
     """The lines as liac-arff can take them. It refuses dates, and truncates an `integer`."""
 
     def __init__(self, lines: Iterator[str]) -> None:
@@ -72,43 +72,43 @@ class _Feed:
             ) from None
 
 
-def read(lines: Iterator[str], options: Options) -> Source:
+def read(lines: Iterator[str], options: Options) -> OpenTable:
     import arff
 
-    feed = _Feed(lines)
-    with feed.reporting():
+    reader = _LineReader(lines)
+    with reader.reporting():
         document = arff.load(
-            iter(feed), return_type=arff.LOD_GEN if feed.sparse else arff.DENSE_GEN
+            iter(reader), return_type=arff.LOD_GEN if reader.sparse else arff.DENSE_GEN
         )
     attributes = document["attributes"]
     kinds: dict[str, Kind] = {
-        name: "date" if index in feed.dates else "number" if kind == "REAL" else "category"
+        name: "date" if index in reader.dates else "number" if kind == "REAL" else "category"
         for index, (name, kind) in enumerate(attributes)
     }
-    build, size = (_sparse, _SPARSE_ROWS) if feed.sparse else (_dense, batch_rows(len(kinds)))
+    build, size = (_sparse, _SPARSE_ROWS) if reader.sparse else (_dense, batch_rows(len(kinds)))
 
-    def batches() -> Iterator[Rows]:
-        numbered = ((feed.at, row) for row in document["data"])
+    def batches() -> Iterator[Batch]:
+        numbered = ((reader.at, row) for row in document["data"])
         while True:
-            with feed.reporting():
+            with reader.reporting():
                 batch = list(islice(numbered, size))
             if not batch:
                 return
             yield build([row for _, row in batch], np.array([at for at, _ in batch]), attributes)
 
-    numbers = [name for name, kind in attributes if kind == "REAL" and feed.sparse]
-    return Source("arff", list(kinds), batches(), kinds=kinds, sparse_names=numbers)
+    numbers = [name for name, kind in attributes if kind == "REAL" and reader.sparse]
+    return OpenTable("arff", list(kinds), batches(), kinds=kinds, sparse_names=numbers)
 
 
-def _dense(rows: list[Any], lines: np.ndarray, attributes: list[Any]) -> Rows:
+def _dense(rows: list[Any], lines: np.ndarray, attributes: list[Any]) -> Batch:
     columns = {
         name: pl.Series(cells, dtype=pl.Float64 if kind == "REAL" else pl.String)
         for (name, kind), cells in zip(attributes, zip(*rows, strict=True), strict=True)
     }
-    return Rows(pl.DataFrame(columns), lines)
+    return Batch(pl.DataFrame(columns), lines)
 
 
-def _sparse(rows: list[Any], lines: np.ndarray, attributes: list[Any]) -> Rows:
+def _sparse(rows: list[Any], lines: np.ndarray, attributes: list[Any]) -> Batch:
     """An absent number is zero, and an absent category is the first that was declared."""
     from scipy.sparse import csr_array
 
@@ -123,4 +123,4 @@ def _sparse(rows: list[Any], lines: np.ndarray, attributes: list[Any]) -> Rows:
     indices = np.fromiter(chain.from_iterable(rows), np.intp, len(values))
     starts = np.cumsum([0, *map(len, rows)])
     matrix = csr_array((values, indices, starts), (len(rows), len(attributes)))
-    return Rows(pl.DataFrame(columns), lines, matrix[:, numbers])
+    return Batch(pl.DataFrame(columns), lines, matrix[:, numbers])

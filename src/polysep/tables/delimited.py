@@ -11,7 +11,7 @@ import numpy as np
 import polars as pl
 
 from polysep.tables.layout import Layout, Record, find_layout, names_found
-from polysep.tables.source import BATCH_CELLS, HEAD_ROWS, Options, Rows, Source, batch_rows
+from polysep.tables.source import BATCH_CELLS, HEAD_ROWS, Batch, OpenTable, Options, batch_rows
 
 SEPARATORS = "\t;|, "  # on a tie the first wins: commas and spaces also stand inside cells
 MAX_CELL = 2**24  # characters
@@ -19,12 +19,12 @@ _CELL_LENGTH = 16  # characters; longer cells make for fewer rows to a batch
 
 
 @dataclass(frozen=True)
-class Dialect:
+class CsvDialect:
     separator: str  # a space stands for any run of spaces and tabs
     padded: bool  # whether spaces come between a separator and a quote
 
     @classmethod
-    def of(cls, separator: str, head: list[str]) -> "Dialect":
+    def of(cls, separator: str, head: list[str]) -> "CsvDialect":
         padding = re.compile(f'{re.escape(separator)} +"')
         return cls(separator, separator == " " or any(map(padding.search, head)))
 
@@ -32,14 +32,14 @@ class Dialect:
         """The records, blank ones too, that start in `count` lines, the first being `first`."""
         taken: list[str] = []
 
-        def feed() -> Iterator[str]:
+        def supply() -> Iterator[str]:
             for line in lines:
                 taken.append(line.replace("\t", " ").strip() if self.separator == " " else line)
                 yield taken[-1] + "\n"
 
         at = first
         try:
-            for cells in self._reader(feed()):
+            for cells in self._reader(supply()):
                 if len(taken) > 1:  # a stray quote would swallow rows without a word
                     list(self._reader(taken, strict=True))
                 yield Record(at, cells if taken[0].strip() else [], len(taken))
@@ -58,7 +58,7 @@ class Dialect:
         )
 
 
-def read(lines: Iterator[str], options: Options) -> Source:
+def read(lines: Iterator[str], options: Options) -> OpenTable:
     csv.field_size_limit(max(csv.field_size_limit(), MAX_CELL))
     head = list(islice(lines, HEAD_ROWS))
     if head and head[0].lstrip().startswith(('{"', "[{", "<?xml", "<!DOCTYPE", "<html")):
@@ -69,10 +69,10 @@ def read(lines: Iterator[str], options: Options) -> Source:
     size = max(1, min(batch_rows(len(layout.names)), 8 * BATCH_CELLS * _CELL_LENGTH // length))
     body = islice(chain(head, lines), layout.first_line - 1, None)
     batches = _batches(body, dialect, layout, size)
-    return Source("csv", layout.names, batches, layout.header, dialect.separator)
+    return OpenTable("csv", layout.names, batches, layout.header, dialect.separator)
 
 
-def _sample(dialect: Dialect, head: list[str]) -> list[Record]:
+def _sample(dialect: CsvDialect, head: list[str]) -> list[Record]:
     """The head's records that hold something. A fault in one is reported when its turn comes."""
     found: list[Record] = []
     try:
@@ -83,12 +83,12 @@ def _sample(dialect: Dialect, head: list[str]) -> list[Record]:
     return found
 
 
-def _dialect(head: list[str], options: Options) -> Dialect:
+def _dialect(head: list[str], options: Options) -> CsvDialect:
     """The separator that shows the expected names, or else splits the most lines evenly."""
     if options.separator:
-        return Dialect.of(options.separator, head)
+        return CsvDialect.of(options.separator, head)
 
-    def merit(dialect: Dialect) -> tuple[int, bool, float]:
+    def merit(dialect: CsvDialect) -> tuple[int, bool, float]:
         try:
             records = _sample(dialect, head)
         except ValueError:
@@ -100,22 +100,27 @@ def _dialect(head: list[str], options: Options) -> Dialect:
 
     present = [mark for mark in SEPARATORS if any(mark in line for line in head)]
     candidates = dict.fromkeys([options.expected.separator or "", *present, ","])
-    dialects = [Dialect.of(separator, head) for separator in candidates if separator]
+    dialects = [CsvDialect.of(separator, head) for separator in candidates if separator]
     merits = [merit(dialect) for dialect in dialects]
     alone = [line.strip() for line in head[:1]] == list(options.expected.names)  # one column
     if alone or max(merits) == (0, False, 0.0):
-        return Dialect.of(options.expected.separator or ",", head)
+        return CsvDialect.of(options.expected.separator or ",", head)
     best = dialects[merits.index(max(merits))]
-    if best.separator == "\t" and max(merits)[2] < 1 == merit(spaced := Dialect.of(" ", head))[2]:
+    if (
+        best.separator == "\t"
+        and max(merits)[2] < 1 == merit(spaced := CsvDialect.of(" ", head))[2]
+    ):
         return spaced  # columns lined up with tabs and spaces alike
     return best
 
 
-def _batches(lines: Iterator[str], dialect: Dialect, layout: Layout, size: int) -> Iterator[Rows]:
+def _batches(
+    lines: Iterator[str], dialect: CsvDialect, layout: Layout, size: int
+) -> Iterator[Batch]:
     at = layout.first_line
     while batch := list(islice(lines, size)):
         if (frame := _regular(batch, dialect.separator, layout)) is not None:
-            yield Rows(frame, np.arange(at, at + len(batch)))
+            yield Batch(frame, np.arange(at, at + len(batch)))
             at += len(batch)
         else:
             records = list(dialect.records(chain(batch, lines), at, len(batch)))

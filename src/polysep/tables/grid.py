@@ -6,18 +6,18 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from polysep.tables import dates
-from polysep.tables.notation import GAPS
+from polysep.tables.notation import MISSING_SPELLINGS
 from polysep.tables.numbers import SIGN
 from polysep.tables.spellings import folded
 
 MAX_PREAMBLE = 50  # records above a header
-_JUDGED_COLUMNS = 64  # from each end: enough to tell a header from data
+_INSPECTED_COLUMNS = 64  # from each end: enough to tell a header from data
 _PLAIN = re.compile(r"\d+\.?\d*")
 _AROUND = rf"(?:[-+\u2212()\s]|(?-i:{SIGN}))*"
 _NUMERAL = re.compile(rf"{_AROUND}[.,]?\d[\d.,'\s]*(e[-+]?\d+)?{_AROUND}|true|false", re.I)
 
 
-class Row(NamedTuple):
+class GridRow(NamedTuple):
     cells: dict[int, str]  # by column, and only those that hold something
     short: bool  # whether it lacks more than one of the table's columns
 
@@ -32,15 +32,15 @@ class Grid:
     def __init__(self, head: list[list[str]]) -> None:
         counts = Counter(map(len, head))
         width = max(counts, key=lambda width: (counts[width], width))
-        judged = [j for j in range(width) if min(j, width - 1 - j) < _JUDGED_COLUMNS]
+        inspected = [j for j in range(width) if min(j, width - 1 - j) < _INSPECTED_COLUMNS]
         self.rows = [
-            Row(
-                {j: cell for j in judged if j < len(cells) and (cell := cells[j].strip())},
+            GridRow(
+                {j: cell for j in inspected if j < len(cells) and (cell := cells[j].strip())},
                 short=len(cells) < width - 1,
             )
             for cells in head
         ]
-        self.used = [j for j in judged if any(j in row.cells for row in self.rows)]
+        self.used = [j for j in inspected if any(j in row.cells for row in self.rows)]
         self.typed = [
             j for j in self.used if _mostly_values(self._below(0, j) or self._below(-1, j))
         ]
@@ -85,7 +85,7 @@ class Grid:
         """Per column of categories: is this row's cell one of them?"""
         found = []
         for j, cell in self.rows[start].cells.items():
-            if j not in self.typed and cell not in GAPS:
+            if j not in self.typed and cell not in MISSING_SPELLINGS:
                 below = list(map(folded, self._below(start, j)))
                 if folded(cell) in below or 2 * len(set(below)) <= len(below):
                     found.append(folded(cell) in below)
@@ -93,26 +93,30 @@ class Grid:
 
     def _below(self, start: int, column: int) -> list[str]:
         cells = (row.cells.get(column, "") for row in self.rows[start + 1 :])
-        return [cell for cell in cells if cell not in GAPS]
+        return [cell for cell in cells if cell not in MISSING_SPELLINGS]
 
-    def _words(self, row: Row) -> list[int]:
+    def _words(self, row: GridRow) -> list[int]:
         """The typed columns in which this row has text."""
         cells = row.cells
-        return [j for j in self.typed if cells.get(j, "") not in GAPS and not is_value(cells[j])]
+        return [
+            j
+            for j in self.typed
+            if cells.get(j, "") not in MISSING_SPELLINGS and not is_value(cells[j])
+        ]
 
     def _has_corner(self, start: int) -> bool:
         """Whether only this row's first cell is blank, above a different name in each row."""
         blank = set(self.used) - set(self.rows[start].cells)
         return blank == {0} and len(set(self._below(start, 0))) == len(self.rows) - start - 1
 
-    def _is_full(self, row: Row) -> bool:
+    def _is_full(self, row: GridRow) -> bool:
         return 2 * row.filled > len(self.used)
 
-    def _is_data(self, row: Row) -> bool:
+    def _is_data(self, row: GridRow) -> bool:
         plausible = self._is_full(row) and not self._is_title(row) and not self._words(row)
         return plausible and (bool(self.typed) or row.filled == len(self.used))
 
-    def _is_title(self, row: Row) -> bool:
+    def _is_title(self, row: GridRow) -> bool:
         lone = len(row.cells) == 1 and self.used[-1] not in row.cells
         return (row.short or lone) and not is_value(next(iter(row.cells.values()), ""))
 

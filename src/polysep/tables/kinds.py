@@ -9,7 +9,7 @@ from polysep.tables.numbers import MANY_VALUES
 from polysep.tables.source import Kind
 
 STRAY_SHARE, STRAY_CELLS = 0.05, 2  # up to either, text among numbers is a slip and not a category
-FEW_WORDS = 5  # up to this many distinct words among measurements are spellings of a gap
+FEW_WORDS = 5  # up to this many distinct words among measurements are spellings of a missing value
 _QUANTITY = r"^[^\p{L}\d]{0,2}\d[\d.,:]*\s*[^\d]{0,8}$"  # such as 12 kg, ~3 or 90:30
 
 

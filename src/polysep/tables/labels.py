@@ -1,4 +1,4 @@
-"""A target column as classes: whole numbers, booleans or text, each with its spelling."""
+"""A target column as classes: integers, booleans or text, each with its spelling."""
 
 import re
 from collections.abc import Callable, Sequence
@@ -16,7 +16,7 @@ _NUMBER = re.compile(r"[-+]?(0|[1-9]\d{0,14})?([.,]\d*)?(?<=[\d.])([eE][-+]?\d\d
 
 
 def classes_of(cells: pl.Series, name: str, as_text: bool) -> tuple[np.ndarray, dict[Any, str]]:
-    """Each row's class, and how the file spells each class. `cells` has no gaps."""
+    """Each row's class, and how the file spells each class. `cells` has no missing values."""
     distinct = [tidied(cell) for cell in cells.unique().sort()]
     convert: Callable[[str], Any] = tidied
     if not as_text and all(cell.lower() in TRUTHS for cell in distinct):
@@ -60,7 +60,7 @@ def places_of(cells: pl.Series, classes: Sequence[Any], labels: list[str]) -> np
 
 
 def _fraction(distinct: list[str]) -> str | None:
-    """A label that is not whole, if all are plain numbers or there are many and all are amounts."""
+    """A fractional label, if all are plain numbers or there are many and all are amounts."""
     if all(_number(cell) is not None for cell in distinct):
         return next((cell for cell in distinct if not isinstance(_number(cell), int)), None)
     cells = pl.Series(distinct)

@@ -12,7 +12,7 @@ import polars as pl
 
 from polysep.tables.grid import MAX_PREAMBLE, Grid, is_value
 from polysep.tables.messages import listed, warn
-from polysep.tables.source import Options, Rows, check_width
+from polysep.tables.source import Batch, Options, check_width
 from polysep.tables.spellings import folded, tidied
 
 _TOTAL = re.compile("(grand )?(totals?|sum):?", re.I)
@@ -30,7 +30,7 @@ class Layout:
     header: bool
     first_line: int  # of the data
 
-    def rows(self, records: list[Record]) -> Rows:
+    def rows(self, records: list[Record]) -> Batch:
         """Records as a frame of text. Blank ones are no rows; any other must be a full row."""
         width, kept, bare = len(self.names), [], []
         for record in records:
@@ -48,7 +48,7 @@ class Layout:
         cells = list(chain.from_iterable(record.cells[:width] for record in kept))
         flat, starts = pl.Series(cells, dtype=pl.String), np.arange(0, len(cells), width)
         frame = pl.DataFrame({name: flat[starts + j] for j, name in enumerate(self.names)})
-        return Rows(frame, np.array([record.line for record in kept], np.intp))
+        return Batch(frame, np.array([record.line for record in kept], np.intp))
 
 
 def find_layout(head: list[Record], options: Options) -> Layout:
@@ -72,7 +72,7 @@ def find_layout(head: list[Record], options: Options) -> Layout:
     return Layout(_names(top.cells[:width]), True, top.line + top.n_lines)
 
 
-def totals_column(rows: Rows) -> str | None:
+def totals_column(rows: Batch) -> str | None:
     """The column, if any, in which the last row alone starts with a word for a sum."""
     for column in rows.frame[:, :2]:
         word = column[-1] if column.dtype == pl.String else None

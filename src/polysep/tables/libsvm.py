@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from polysep.tables.messages import shown
-from polysep.tables.source import Options, Rows, Source, batch_rows
+from polysep.tables.source import Batch, OpenTable, Options, batch_rows
 
 LABEL, QUERY = "label", "qid"
 _PAIR_LENGTH = 4  # characters, at the least
@@ -23,11 +23,11 @@ def matches(head: list[str]) -> bool:
     return 2 * sum(bool(_LINE.fullmatch(line)) for line in lines) > len(lines)
 
 
-def read(lines: Iterator[str], options: Options) -> Source:
-    return Source("libsvm", [QUERY, LABEL], _batches(lines), header=False)
+def read(lines: Iterator[str], options: Options) -> OpenTable:
+    return OpenTable("libsvm", [QUERY, LABEL], _batches(lines), header=False)
 
 
-def _batches(lines: Iterator[str]) -> Iterator[Rows]:
+def _batches(lines: Iterator[str]) -> Iterator[Batch]:
     at, size = 1, 100
     while batch := list(islice(lines, size)):
         text = pl.Series(batch).str.replace("#.*", "").str.strip_chars()
@@ -36,7 +36,7 @@ def _batches(lines: Iterator[str]) -> Iterator[Rows]:
         size = batch_rows(sum(map(len, batch)) // len(batch) // _PAIR_LENGTH)
 
 
-def _parsed(text: pl.Series, lines: np.ndarray) -> Rows:
+def _parsed(text: pl.Series, lines: np.ndarray) -> Batch:
     from scipy.sparse import csr_array
 
     parts = text.str.extract_groups(_PARTS).struct.rename_fields([LABEL, QUERY, "pairs"])
@@ -62,4 +62,4 @@ def _parsed(text: pl.Series, lines: np.ndarray) -> Rows:
     if matrix.nnz < len(pairs):  # SciPy has added them up
         line = lines[np.argmax(np.diff(matrix.indptr) < counts)]
         raise ValueError(f"line {line} gives one index twice: mend it, or pass --skip {line}.")
-    return Rows(frame.drop("pairs"), lines, matrix)
+    return Batch(frame.drop("pairs"), lines, matrix)

@@ -1,4 +1,4 @@
-"""How one file writes gaps, numbers and dates, and its columns read accordingly."""
+"""How one file writes missing values, numbers and dates, and its columns read accordingly."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -12,7 +12,7 @@ from polysep.tables import dates, numbers
 from polysep.tables.messages import shown
 from polysep.tables.source import Kind, as_text, nameless, seconds
 
-GAPS = frozenset(
+MISSING_SPELLINGS = frozenset(
     ["", "?", "NA", "na", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NaT", "NULL", "null", r"\N"]
 )
 TRUTHS = {"true": "1", "false": "0"}
@@ -29,7 +29,7 @@ class Readings(NamedTuple):
 class Notation:
     """`decimal` and `order` are None until the user says, or a cell depends on them."""
 
-    gaps: frozenset[str] = GAPS
+    missing: frozenset[str] = MISSING_SPELLINGS
     decimal: str | None = None
     order: str | None = None  # of day and month
 
@@ -60,9 +60,9 @@ class Notation:
         return replace(self, decimal=decimal, order=order)
 
     def text(self, column: pl.Series) -> pl.Series:
-        """The cells as they were written, and null at each gap."""
+        """The cells as they were written, and null at each missing value."""
         cells = as_text(column)
-        return cells.set(cells.str.strip_chars().is_in(list(self.gaps)).fill_null(False), None)
+        return cells.set(cells.str.strip_chars().is_in(list(self.missing)).fill_null(False), None)
 
     def read(
         self,
@@ -82,8 +82,8 @@ class Notation:
                     column, kind, lines, (units or {}).get(name)
                 )
                 found.units.update({name: unit} if unit else {})
-            if self._gap_numbers:
-                found.values[name] = found.values[name].replace(self._gap_numbers, None)
+            if self._missing_numbers:
+                found.values[name] = found.values[name].replace(self._missing_numbers, None)
         return found
 
     def plain(self, columns: Sequence[pl.Series]) -> dict[str, pl.Series]:
@@ -95,14 +95,14 @@ class Notation:
         values, odd = cells.cast(pl.Float64, strict=False), np.zeros(len(texts), bool)
         if values.null_count() > cells.null_count():
             unread = (values.is_null() & cells.is_not_null()).arg_true()
-            words = unread.filter(~cells.gather(unread).is_in(list(self.gaps)))
+            words = unread.filter(~cells.gather(unread).is_in(list(self.missing)))
             odd[words.to_numpy() // n_rows] = True
         clean = np.flatnonzero(~odd).tolist()
         return {texts[at].name: values.slice(at * n_rows, n_rows) for at in clean}
 
-    def with_gaps(self, matrix: Any) -> Any:
-        """A sparse matrix of the file's, with NaN for each number that stands for a gap."""
-        matrix.data[np.isin(matrix.data, self._gap_numbers)] = np.nan
+    def with_missing(self, matrix: Any) -> Any:
+        """The file's sparse matrix, with NaN for each number that stands for a missing value."""
+        matrix.data[np.isin(matrix.data, self._missing_numbers)] = np.nan
         return matrix
 
     def _numbers(
@@ -119,7 +119,9 @@ class Notation:
         values = numbers.amounts(cells, unit, self.decimal or ".")
         _check_all_read(column, cells, values, kind, lines)
         if unit == numbers.PERCENT:
-            bare = ~cells.str.contains("%") & (values.abs() > 1) & ~values.is_in(self._gap_numbers)
+            bare = (
+                ~cells.str.contains("%") & (values.abs() > 1) & ~values.is_in(self._missing_numbers)
+            )
             _refuse(column, bare, lines, "among percentages: write every cell with a % or none")
         return values, unit
 
@@ -138,9 +140,9 @@ class Notation:
         return values
 
     @cached_property
-    def _gap_numbers(self) -> list[float]:
-        """A gap such as -999 is one in every spelling."""
-        given = pl.Series(list(self.gaps - GAPS), dtype=pl.String)
+    def _missing_numbers(self) -> list[float]:
+        """A missing value such as -999 is one in every spelling."""
+        given = pl.Series(list(self.missing - MISSING_SPELLINGS), dtype=pl.String)
         return (
             numbers.parse(given, self.decimal or ".").drop_nulls().to_list() if len(given) else []
         )

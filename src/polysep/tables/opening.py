@@ -15,7 +15,7 @@ from typing import Any
 import polars as pl
 
 from polysep.tables import arff, delimited, libsvm, typed, workbook
-from polysep.tables.source import HEAD_ROWS, Options, Source
+from polysep.tables.source import HEAD_ROWS, OpenTable, Options
 
 MAX_LINE = 2**24  # characters
 _READ_AHEAD = 2**18
@@ -29,7 +29,7 @@ _TEXT_READERS = {"csv": delimited.read, "libsvm": libsvm.read, "arff": arff.read
 
 
 @contextmanager
-def open_table(name: str, options: Options) -> Iterator[Source]:
+def open_table(name: str, options: Options) -> Iterator[OpenTable]:
     """A path, `-` for standard input, or `example:NAME`. A ValueError in the block names it."""
     title = "standard input" if name == "-" else name
     try:
@@ -52,7 +52,7 @@ def open_table(name: str, options: Options) -> Iterator[Source]:
         raise ValueError(f"{title}: {error}") from None
 
 
-def _read(stream: Any, options: Options, stack: ExitStack) -> Source:
+def _read(stream: Any, options: Options, stack: ExitStack) -> OpenTable:
     plain = stream
     for magic, unpack in _UNPACKERS.items():
         if re.match(magic, stream.peek(8)):

@@ -16,7 +16,7 @@ MAX_COLUMNS = 100_000
 MAX_DENSE_CELLS = 2**28  # 2 GB: the most of a sparse table that is ever made dense
 BATCH_CELLS = 2**19  # about 10 MB of short cells, yet enough to hide the cost of a call per column
 BATCH_ROWS = 2**14  # each row may become a thousand probabilities
-HEAD_ROWS = 200  # the rows from which a file's format and layout are judged
+HEAD_ROWS = 200  # the rows from which a file's format and layout are inferred
 
 
 @dataclass(frozen=True)
@@ -46,7 +46,7 @@ class Options:
 
 
 @dataclass(frozen=True)
-class Rows:
+class Batch:
     """Consecutive rows: text as it was written, or values where the format has types."""
 
     frame: pl.DataFrame
@@ -56,24 +56,24 @@ class Rows:
     def __len__(self) -> int:
         return len(self.lines)
 
-    def take(self, chosen: NDArray[np.bool_]) -> "Rows":
+    def take(self, chosen: NDArray[np.bool_]) -> "Batch":
         sparse = None if self.sparse is None else self.sparse[chosen]
-        return Rows(self.frame.filter(pl.Series(chosen)), self.lines[chosen], sparse)
+        return Batch(self.frame.filter(pl.Series(chosen)), self.lines[chosen], sparse)
 
 
 @dataclass(frozen=True)
-class Source:
+class OpenTable:
     """An open table. A LIBSVM file names only its label and qid; `sparse` has its raw indices."""
 
     format: str
     names: Sequence[str]
-    batches: Iterator[Rows]
+    batches: Iterator[Batch]
     header: bool = True
     separator: str | None = None
     kinds: Mapping[str, Kind] = field(default_factory=dict)  # those that the file declares
     sparse_names: Sequence[str] = ()
 
-    def whole(self) -> Rows | None:
+    def whole(self) -> Batch | None:
         """All the batches as one; None if they have no row."""
         batches = list(self.batches)
         if not sum(map(len, batches)):
@@ -81,15 +81,15 @@ class Source:
         frame = pl.concat([rows.frame for rows in batches])
         lines = np.concatenate([rows.lines for rows in batches])
         if batches[0].sparse is None:
-            return Rows(frame, lines)
+            return Batch(frame, lines)
         from scipy import sparse
 
         width = max(rows.sparse.shape[1] for rows in batches)
         for rows in batches:
             rows.sparse.resize(len(rows), width)
-        return Rows(frame, lines, sparse.vstack([rows.sparse for rows in batches], "csr"))
+        return Batch(frame, lines, sparse.vstack([rows.sparse for rows in batches], "csr"))
 
-    def columns(self, rows: Rows, names: Sequence[str]) -> list[pl.Series]:
+    def columns(self, rows: Batch, names: Sequence[str]) -> list[pl.Series]:
         """These columns, dense."""
         found = {column.name: column for column in rows.frame}
         if absent := [name for name in names if name not in found]:
@@ -101,10 +101,10 @@ class Source:
             found.update({name: pl.Series(name, dense[:, j]) for j, name in enumerate(absent)})
         return [found[name] for name in names]
 
-    def column(self, rows: Rows, name: str) -> pl.Series:
+    def column(self, rows: Batch, name: str) -> pl.Series:
         return self.columns(rows, [name])[0]
 
-    def matrix(self, rows: Rows, names: Sequence[str]) -> Any:
+    def matrix(self, rows: Batch, names: Sequence[str]) -> Any:
         """These of the sparse columns, still sparse."""
         position = {name: index for index, name in enumerate(self.sparse_names)}
         return rows.sparse[:, [position[name] for name in names]]

@@ -9,7 +9,7 @@ import polars as pl
 
 from polysep.tables.messages import listed, shown
 
-_WHOLE = re.compile(r"(-?\d+)\.0+")
+_INTEGER = re.compile(r"(-?\d+)\.0+")
 
 
 def tidied(text: str) -> str:
@@ -20,7 +20,7 @@ def tidied(text: str) -> str:
 def folded(text: str) -> str:
     """What all spellings of a value share, whatever their case, spacing or width; 1.0 is 1."""
     key = " ".join(unicodedata.normalize("NFKC", tidied(text)).casefold().split())
-    return key.partition(".")[0] if "." in key and _WHOLE.fullmatch(key) else key
+    return key.partition(".")[0] if "." in key and _INTEGER.fullmatch(key) else key
 
 
 def grouped(cells: pl.Series, key: Callable[[str], str] = folded) -> list[tuple[str, ...]]:

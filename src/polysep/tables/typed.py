@@ -7,13 +7,13 @@ from typing import IO
 import numpy as np
 import polars as pl
 
-from polysep.tables.source import Rows, Source, batch_rows, check_width
+from polysep.tables.source import Batch, OpenTable, batch_rows, check_width
 
 EXAMPLES = ("breast_cancer", "digits", "iris", "wine")
 _BATCHES_PER_READ = 4  # each read opens a row group anew
 
 
-def parquet(stream: IO[bytes]) -> Source:
+def parquet(stream: IO[bytes]) -> OpenTable:
     scan = pl.scan_parquet(stream)
     names = scan.collect_schema().names()
     check_width(len(names))
@@ -28,10 +28,10 @@ def parquet(stream: IO[bytes]) -> Source:
     saved = json.loads(pl.read_parquet_metadata(stream).get("pandas", "{}"))
     index = [name for name in saved.get("index_columns", []) if name in names]
     columns = [n for n in dict.fromkeys([*index, *names]) if not n.startswith("__index_level_")]
-    return Source("parquet", columns, _numbered(frames()))
+    return OpenTable("parquet", columns, _numbered(frames()))
 
 
-def example(name: str) -> Source:
+def example(name: str) -> OpenTable:
     if name not in EXAMPLES:
         raise ValueError(f"there is no such example: try {', '.join(EXAMPLES)}.")
     from sklearn import datasets
@@ -39,11 +39,11 @@ def example(name: str) -> Source:
     bunch = getattr(datasets, f"load_{name}")()
     frame = pl.DataFrame(bunch.data, schema=list(map(str, bunch.feature_names)), orient="row")
     frame = frame.with_columns(target=pl.Series(bunch.target_names[bunch.target]))
-    return Source("example", frame.columns, _numbered([frame]))
+    return OpenTable("example", frame.columns, _numbered([frame]))
 
 
-def _numbered(frames: Iterable[pl.DataFrame]) -> Iterator[Rows]:
+def _numbered(frames: Iterable[pl.DataFrame]) -> Iterator[Batch]:
     first = 1
     for frame in frames:
-        yield Rows(frame, np.arange(first, first + frame.height))
+        yield Batch(frame, np.arange(first, first + frame.height))
         first += frame.height

@@ -6,10 +6,10 @@ from typing import IO, Any
 
 from polysep.tables.layout import Record, find_layout
 from polysep.tables.messages import listed, shown, warn
-from polysep.tables.source import HEAD_ROWS, Options, Rows, Source, batch_rows
+from polysep.tables.source import HEAD_ROWS, Batch, OpenTable, Options, batch_rows
 
 
-def read(stream: IO[bytes], options: Options) -> Source:
+def read(stream: IO[bytes], options: Options) -> OpenTable:
     from python_calamine import CalamineError, CalamineWorkbook
 
     try:
@@ -28,12 +28,12 @@ def read(stream: IO[bytes], options: Options) -> Source:
 
     layout = find_layout(list(islice(records(), HEAD_ROWS)), options)
 
-    def batches() -> Iterator[Rows]:
+    def batches() -> Iterator[Batch]:
         body = (record for record in records() if record.line >= layout.first_line)
         while batch := list(islice(body, batch_rows(len(layout.names)))):
             yield layout.rows(batch)
 
-    return Source("workbook", layout.names, batches(), layout.header)
+    return OpenTable("workbook", layout.names, batches(), layout.header)
 
 
 def _sheet(book: Any, name: str | None) -> Any:

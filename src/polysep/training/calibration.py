@@ -1,4 +1,4 @@
-"""Judge held-out scores: the temperature that makes them probabilities, and how good those are."""
+"""Evaluate held-out scores: the temperature that makes them probabilities, and their quality."""
 
 from typing import NamedTuple
 
@@ -9,16 +9,16 @@ from polysep.model.kernels import Floats, Indices
 from polysep.model.value import softmax
 
 COLDEST, HOTTEST = -10, 10  # temperatures are sought between these powers of two
-LIFTING_STEPS = 20  # of L-BFGS; the scores start nearly level
+CORRECTION_STEPS = 20  # of L-BFGS; the scores start nearly level
 
 
-class Verdict(NamedTuple):
+class ValidationScore(NamedTuple):
     brier: float  # the mean squared error of the probabilities, at the best temperature
     error: float
     temperature: float
 
 
-def judge(scores: Floats, labels: Indices, weights: Floats) -> Verdict:
+def evaluate(scores: Floats, labels: Indices, weights: Floats) -> ValidationScore:
     """Score (rows, classes) against the labels."""
     gaps = np.ascontiguousarray(scores.T, np.float32)
     gaps = gaps - gaps.max(axis=0)
@@ -44,10 +44,12 @@ def judge(scores: Floats, labels: Indices, weights: Floats) -> Verdict:
     slope, curve = (around[2] - around[0]) / 2, around[0] - 2 * around[1] + around[2]
     shift = float(np.clip(-slope / curve, -0.5, 0.5)) if curve > 0 else 0.0
     lowest = max(around[1] + slope * shift + curve * shift**2 / 2, 0.9 * around[1])
-    return Verdict(lowest, float(shares @ (scores.argmax(axis=1) != labels)), 2.0 ** (best + shift))
+    return ValidationScore(
+        lowest, float(shares @ (scores.argmax(axis=1) != labels)), 2.0 ** (best + shift)
+    )
 
 
-def lifts(
+def intercept_corrections(
     scores: Floats, labels: Indices, weights: Floats, ridge: float, slopes: tuple[float, float]
 ) -> Floats:
     """What to add to each class's score: the intercepts of a softmax fit with one bounded slope."""
@@ -65,7 +67,7 @@ def lifts(
 
     start = np.append(1.0, np.zeros(scores.shape[1]))
     bounds = [slopes] + [(None, None)] * scores.shape[1]
-    x = minimize(loss, start, jac=True, bounds=bounds, options={"maxiter": LIFTING_STEPS}).x
+    x = minimize(loss, start, jac=True, bounds=bounds, options={"maxiter": CORRECTION_STEPS}).x
     return x[1:] / x[0]
 
 

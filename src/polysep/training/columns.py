@@ -29,8 +29,8 @@ class Extent(NamedTuple):
 
     low: Floats
     high: Floats
-    gaps: Any  # booleans: has the column a gap?
-    fractions: Any  # has it a value that is not whole?
+    has_missing: Any  # booleans: has the column a missing value?
+    fractions: Any  # has it a value that is not an integer?
 
     @classmethod
     def of(cls, raw: Floats) -> "Extent":
@@ -43,7 +43,9 @@ class Extent(NamedTuple):
 
     def merge(self, other: "Extent") -> "Extent":
         low, high = np.fmin(self.low, other.low), np.fmax(self.high, other.high)
-        return Extent(low, high, self.gaps | other.gaps, self.fractions | other.fractions)
+        return Extent(
+            low, high, self.has_missing | other.has_missing, self.fractions | other.fractions
+        )
 
 
 def draft_encoding(table: Table, weights: Floats) -> Encoding:
@@ -65,7 +67,7 @@ def _numeric(name: str, kind: cells.Kind | None) -> Numeric:
 
 
 def _from_cells(name: str, kind: cells.Kind | None, column: Coded, weights: Floats) -> Column:
-    places = [place for place in column.used() if not cells.is_gap(column.cells[place])]
+    places = [place for place in column.used() if not cells.is_missing(column.cells[place])]
     distinct = [column.cells[place] for place in places]
     kind = kind or _kind_of_cells(name, distinct)
     n_filled = np.bincount(column.places)[places].sum()
@@ -91,7 +93,7 @@ def _kind_of_cells(name: str, distinct: list[object]) -> cells.Kind:
         if words and len(distinct) - len(words) > max(FEW_VALUES, 4 * len(words)):
             raise ValueError(
                 f"Column {name!r} holds {kind}s but also text such as {words[0]!r}: make those "
-                "cells gaps, or give the column a categorical type."
+                "cells missing values, or give the column a categorical type."
             )
         if not words:
             return "date" if kind == "date" else "text" if _are_codes(distinct) else "number"
@@ -99,7 +101,7 @@ def _kind_of_cells(name: str, distinct: list[object]) -> cells.Kind:
 
 
 def _are_codes(numerals: list[object]) -> bool:
-    """Whether numerals that were kept as text name things: few whole ones, or all of one length."""
+    """Whether numerals that were kept as text name things: few integers, or all of one length."""
     texts = list(map(str, numerals))
     if not all(text.removeprefix("-").isdecimal() for text in texts):
         return len(texts) <= 2
@@ -149,11 +151,11 @@ def fit_encoding(draft: Encoding, raw: Floats, weights: Floats, extent: Extent) 
 def _completed(
     column: Column,
     centre: float,
-    spread: float,
+    robust_std: float,
     many_values: float,
     low: float,
     high: float,
-    gaps: bool,
+    has_missing: bool,
     fractions: bool,
 ) -> Column:
     if isinstance(column, Ignored):
@@ -161,12 +163,17 @@ def _completed(
     if np.isnan(low):
         return Ignored(column.name, EMPTY)
     constant = high - low <= ROUND_OFF * max(abs(low), abs(high))
-    if constant and not gaps:
+    if constant and not has_missing:
         return Ignored(column.name, CONSTANT)
     if isinstance(column, Categorical):
-        return replace(column, flags_gaps=gaps)
-    # A rare 0/1 column has a tiny spread, and dividing by it would make it shout.
-    scale = max(1.0, abs(low)) if constant else spread if many_values and spread else high - low
+        return replace(column, flags_gaps=has_missing)
+    # A rare 0/1 column has a tiny robust standard deviation, and dividing by it would make it
+    # shout.
+    scale = (
+        max(1.0, abs(low)) if constant else robust_std if many_values and robust_std else high - low
+    )
     centre = low if np.isnan(centre) else centre
-    spread = spread if spread > 0 else scale
-    return Numeric(column.name, centre, scale, low, high, spread, not fractions, column.date, gaps)
+    robust_std = robust_std if robust_std > 0 else scale
+    return Numeric(
+        column.name, centre, scale, low, high, robust_std, not fractions, column.date, has_missing
+    )

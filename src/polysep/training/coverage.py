@@ -21,10 +21,10 @@ def with_coverage(model: Model, rows: Rows) -> Model:
     covered, right = np.zeros((2, len(owners)))
     size = max(1, BLOCK_CELLS // 8 // max(surfaces.weights.shape))
     for block in (rows[start : start + size] for start in range(0, len(rows), size)):
-        heights = surfaces.polyhedron_heights(block.X)
-        winner, counted = heights.argmax(axis=1), block.copies
+        scores = surfaces.polyhedron_scores(block.X)
+        winner, counted = scores.argmax(axis=1), block.copies
         if isinstance(model.rule, Sign):
-            top = heights.max(axis=1)
+            top = scores.max(axis=1)
             counted = counted * (top > 0 if model.rule.inside else top >= 0)
         covered += np.bincount(winner, counted, len(owners))
         right += np.bincount(winner, counted * (owners[winner] == block.labels), len(owners))

@@ -15,13 +15,13 @@ from polysep.model.kernels import Floats, Indices
 from polysep.training.columns import Extent, draft_encoding, fit_encoding
 from polysep.training.identifiers import warn_of_counters
 from polysep.training.rows import Rows
-from polysep.training.sources import Deck, Labelled, Result, Source, Split
+from polysep.training.sources import Labelled, Result, Shards, Source, Split
 
 SAMPLE_ROWS, SAMPLE_CELLS = 100_000, 2**25  # the most that is ever dense in memory at once
-HELD_PARTS = 12  # of a large table one row, or one group, in so many is held out of the deck...
-JUDGES = 0.4  # ...but no more rows judge than this share of a sample's
+HELD_PARTS = 12  # of a large table one row, or one group, in so many is held out of the shards...
+VALIDATION_SHARE = 0.4  # ...but no more rows validate than this share of a sample's
 SCARCE = 20  # a class with fewer rows than this in the sample is never held out
-DEALT_ROWS, DEALT_PARTS = 2**15, 8  # a block has so many rows, or this part of a sample's cells
+SHARD_ROWS, SHARD_PARTS = 2**15, 8  # a block has so many rows, or this part of a sample's cells
 
 
 @dataclass(frozen=True)
@@ -46,10 +46,10 @@ class Data:
             return function(self.sample)
         return self.source.reduce(self._encoded(function), operator.add, self.encoding.width)
 
-    def deck(self, convert: Callable[[Rows], Rows], rng: np.random.Generator) -> Deck | None:
+    def shuffled(self, convert: Callable[[Rows], Rows], rng: np.random.Generator) -> Shards | None:
         """The table in class-mixed blocks, each converted; None if no row can be held out."""
         sample, width, groups = self.sample, self.encoding.width, None
-        share = JUDGES * _sample_size(width) / self.n_rows
+        share = VALIDATION_SHARE * _sample_size(width) / self.n_rows
         if sample.groups is None:
             common = np.bincount(sample.labels, sample.copies) >= SCARCE
             shares = common * min(share, 1 / HELD_PARTS)
@@ -60,11 +60,11 @@ class Data:
         if not shares.any():
             return None
         size, split = (
-            min(DEALT_ROWS, _sample_size(DEALT_PARTS * width) or 1),
+            min(SHARD_ROWS, _sample_size(SHARD_PARTS * width) or 1),
             Split(self.seed, shares, groups),
         )
-        deck = self.source.deal(split, size, self._encoded(_same), self._encoded(convert))
-        return deck if len(deck.held) else None
+        shards = self.source.shuffled(split, size, self._encoded(_same), self._encoded(convert))
+        return shards if len(shards.held) else None
 
     def _encoded(self, function: Callable[[Rows], Result]) -> Callable[[Labelled], Result]:
         """A function of encoded rows as one of a block, holding no rows itself: it may travel."""
@@ -79,7 +79,7 @@ class Data:
             else Ignored(column.name, reason)
             for index, column in enumerate(self.encoding.columns)
         )
-        X = self.sample.X.compress(np.isin(self.encoding.recipe[:, 0], columns), axis=1)
+        X = self.sample.X.compress(np.isin(self.encoding.feature_table[:, 0], columns), axis=1)
         encoding = replace(self.encoding, columns=kept)
         return replace(self, encoding=encoding, sample=replace(self.sample, X=X))
 

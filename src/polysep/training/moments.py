@@ -1,4 +1,4 @@
-"""Each column's weighted centre and spread with its tails clipped, found without sorting."""
+"""Each column's weighted mean and standard deviation with its tails clipped, without sorting."""
 
 import numpy as np
 
@@ -6,12 +6,12 @@ from polysep.model.kernels import Floats
 from polysep.model.lanes import kernel, step
 
 TAIL, REACH = 0.02, 0.25  # clip at these quantiles, widened by this share of the range between
-CLEAR = 1 + 1e-9  # moves a quantile's share off the whole numbers of rows, where round-off decides
+CLEAR = 1 + 1e-9  # moves a quantile's share off the integers of rows, where round-off decides
 PIVOTS = 7  # a pivot is the most extreme of this many values, which suits a quantile in a tail
 
 
 def moments(columns: Floats, weights: Floats) -> Floats:
-    """Of each line of `columns`: its centre, its spread, and whether it has over two values."""
+    """Each line's centre and robust standard deviation, and whether it has over two values."""
     found = np.empty((len(columns), 3))
     _fill(columns, np.array(weights), np.empty((4, len(weights))), found)
     return found.T
@@ -19,7 +19,7 @@ def moments(columns: Floats, weights: Floats) -> Floats:
 
 @kernel(fastmath={"reassoc"})
 def _fill(columns: Floats, weights: Floats, room: Floats, found: Floats) -> None:
-    """`room` is (4, rows): a column's values and weights without its gaps, then `_select`'s."""
+    """`room` is (4, rows): the values that a column has and their weights, then `_select`'s."""
     for index in range(len(columns)):
         values, mass, count = room[0], room[1], 0
         for row in range(len(weights)):
@@ -77,7 +77,7 @@ def _select(
 
 @step
 def _clipped(values: Floats, mass: Floats, low: float, high: float) -> tuple[float, float]:
-    """The mean and the spread, taken in units of the range so that nothing overflows."""
+    """The mean and the standard deviation, in units of the range so that nothing overflows."""
     span = high - low if high > low else 1.0
     total = mean = variance = 0.0
     for row in range(len(values)):

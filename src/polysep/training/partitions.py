@@ -15,7 +15,7 @@ from scipy import sparse
 from polysep.model.kernels import Floats, Indices
 from polysep.model.table import as_table
 from polysep.training.rows import Rows
-from polysep.training.sources import Convert, Deck, Labelled, Result, Split, Visit, keep_chances
+from polysep.training.sources import Convert, Labelled, Result, Shards, Split, Visit, keep_chances
 
 # A shuffle takes a task for each partition and block. So blocks are larger than in memory, and a
 # table that would fill more of them than a fit has use for is thinned, as for a sample.
@@ -60,13 +60,13 @@ class Partitions:
             results = [delayed(reduce)(merge, run) for run in runs]
         return results[0].compute()
 
-    def deal(self, split: Split, size: int, encode: Convert, convert: Convert) -> Deck:
+    def shuffled(self, split: Split, size: int, encode: Convert, convert: Convert) -> Shards:
         """One shuffle of the converted rows, which then stay with the workers."""
         count = min(MOST_BLOCKS, -(-self.shape[0] // (LARGER * size)))
         chances = keep_chances(self.counts, count * LARGER * size)
-        hands = self._each(partial(_hands, split, chances, count, size, encode, convert))
-        piles = (delayed(_pile)([hand[k] for hand in hands]) for k in range(count + 1))
-        *blocks, held = persist(*piles)
+        pieces = self._each(partial(_pieces, split, chances, count, size, encode, convert))
+        joined = (delayed(_join)([piece[k] for piece in pieces]) for k in range(count + 1))
+        *blocks, held = persist(*joined)
 
         def fold(state: Any, visits: Sequence[Visit]) -> Any:
             state = delayed(state, traverse=False)
@@ -74,13 +74,13 @@ class Partitions:
                 state = delayed(step)(state, blocks[block])
             return state.compute()
 
-        return Deck(held.compute(), count, -(-int(chances @ self.counts) // count), fold)
+        return Shards(held.compute(), count, -(-int(chances @ self.counts) // count), fold)
 
     def _each(self, function: Callable[[Labelled], Any]) -> list[Any]:
         return list(map(delayed(function), self.parts))
 
 
-def _hands(
+def _pieces(
     split: Split,
     chances: Floats,
     count: int,
@@ -90,7 +90,7 @@ def _hands(
     part: Labelled,
 ) -> list[Rows]:
     """A partition's share of each block, and last its held-out rows."""
-    trained, judging = split.of(part)
+    trained, validating = split.of(part)
     rng = np.random.default_rng([split.seed + 1, part.number])
     kept = np.flatnonzero(trained & (rng.random(len(trained)) < chances[part.labels]))
     runs = np.array_split(kept, 1 + len(kept) // size)
@@ -98,10 +98,10 @@ def _hands(
     rows = replace(rows, weights=rows.weights / chances[rows.labels])
     order = rng.permutation(len(rows))
     shares = [rows[order[first::count]] for first in rng.permutation(count)]
-    return [*shares, encode(part.take(np.flatnonzero(judging)))]
+    return [*shares, encode(part.take(np.flatnonzero(validating)))]
 
 
-def _pile(shares: list[Rows]) -> Rows:
+def _join(shares: list[Rows]) -> Rows:
     """A function of this module, so that each worker that holds a block has the sizes below."""
     return Rows.joined(shares)
 

@@ -8,7 +8,7 @@ import numpy as np
 from polysep.model import Model, Surfaces
 from polysep.model.kernels import Floats
 from polysep.model.value import softmax
-from polysep.training.crew import Crew, OutOfTime
+from polysep.training.context import FitContext, OutOfTime
 
 MOST_PLANES = 4000  # a sample of rows cannot vouch for more
 PROBES_PER_PLANE, FEWEST_PROBES, MOST_PROBES = 6, 6000, 16_000
@@ -19,7 +19,7 @@ THINNING_PREMIUM = 4  # so many zeros are worth this many budgets
 
 
 def shrunk(
-    model: Model, rows: Floats, budget: float, crew: Crew, rng: np.random.Generator
+    model: Model, rows: Floats, budget: float, crew: FitContext, rng: np.random.Generator
 ) -> Model:
     """The model pruned and then thinned, as far as time allows."""
     with suppress(OutOfTime):
@@ -29,7 +29,7 @@ def shrunk(
 
 
 def pruned(
-    model: Model, rows: Floats, budget: float, crew: Crew, rng: np.random.Generator
+    model: Model, rows: Floats, budget: float, crew: FitContext, rng: np.random.Generator
 ) -> Model:
     """The model less each part that it can lose for its share of the budget.
 
@@ -72,7 +72,7 @@ def pruned(
 
 
 def thinned(
-    model: Model, rows: Floats, budget: float, crew: Crew, rng: np.random.Generator
+    model: Model, rows: Floats, budget: float, crew: FitContext, rng: np.random.Generator
 ) -> Model:
     """The model with as many of its smallest weights set to zero as the budget allows."""
     X, surfaces = _probes(rows, 0, rng)[::-THINNING_STRIDE], model.surfaces

@@ -1,4 +1,4 @@
-"""Encoded training rows, and how they are dealt into validation folds."""
+"""Encoded training rows, and how they are divided into validation folds."""
 
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -80,7 +80,7 @@ class Rows:
     def held_out(self, n_folds: int, rng: np.random.Generator) -> Floats:
         """The weight of each row that each fold holds out, (folds, rows); it trains on the rest.
 
-        Classes are spread evenly. A row's `trials` are dealt out one by one.
+        Classes are spread evenly. A row's `trials` are assigned one by one.
         No fold holds out all of a class, so some folds, or all, may hold nothing.
         """
         if self.groups is None:

@@ -19,27 +19,27 @@ Visit = tuple[Callable[[Any, Rows], Any], int]  # a step from state to state, an
 
 
 class Split(NamedTuple):
-    """Which rows of a large table are held out, and which of those judge the others' work.
+    """Which rows of a large table are held out, and which of those are used for validation.
 
-    A sample with the same seed takes the lowest lots, and the judges are the highest.
+    A sample with the same seed takes the lowest lots, and the validation rows are the highest.
     """
 
     seed: int
-    shares: Floats  # of each class, that judge
+    shares: Floats  # of each class, that validate
     groups: Indices | None  # those that are held out whole
 
     def of(self, part: "Labelled") -> tuple[Mask, Mask]:
-        """The rows to train on, and those to judge by."""
+        """The rows to train on, and those to validate on."""
         present = part.weights > 0
-        judging = part.lots(self.seed) >= (1 - self.shares).astype(np.float32)[part.labels]
-        held = judging
+        validating = part.lots(self.seed) >= (1 - self.shares).astype(np.float32)[part.labels]
+        held = validating
         if part.groups is not None and self.groups is not None:
             held = np.isin(part.groups, self.groups)
-        return present & ~held, present & held & judging
+        return present & ~held, present & held & validating
 
 
-class Deck(NamedTuple):
-    """A table dealt into blocks that each mix the classes, and the rows that were held out."""
+class Shards(NamedTuple):
+    """A table shuffled into blocks that each mix the classes, and the rows that were held out."""
 
     held: Rows
     n_blocks: int
@@ -70,7 +70,7 @@ class Source(Protocol):
     ) -> Result:
         """One pass: `function` of each block that is small at this width, merged in order."""
 
-    def deal(self, split: Split, size: int, encode: Convert, convert: Convert) -> Deck:
+    def shuffled(self, split: Split, size: int, encode: Convert, convert: Convert) -> Shards:
         """Blocks of about `size` converted rows. The held-out rows are only encoded."""
 
 
@@ -111,8 +111,8 @@ class Labelled:
 
     def drawn(self, chances: Floats, seed: int) -> "Labelled":
         """Each row by the chance of its class, reweighted to stand for all."""
-        lucky = self.lots(seed) < chances.astype(np.float32)[self.labels]
-        found = self.take(np.flatnonzero(lucky & (self.weights > 0)))
+        chosen = self.lots(seed) < chances.astype(np.float32)[self.labels]
+        found = self.take(np.flatnonzero(chosen & (self.weights > 0)))
         return replace(found, weights=found.weights / chances[found.labels])
 
     def sample(self, size: int, seed: int) -> "Labelled":
@@ -128,9 +128,9 @@ class Labelled:
     ) -> Result:
         return functools.reduce(merge, map(function, self.blocks(width)))
 
-    def deal(self, split: Split, size: int, encode: Convert, convert: Convert) -> Deck:
+    def shuffled(self, split: Split, size: int, encode: Convert, convert: Convert) -> Shards:
         """Nothing is copied ahead: a block takes one row, at random, from each run of rows."""
-        trained, judging = split.of(self)
+        trained, validating = split.of(self)
         count = -(-self.shape[0] // size)
         firsts = np.arange(0, len(trained), count)
         turns = np.random.default_rng(split.seed).integers(count, size=len(firsts))
@@ -142,8 +142,8 @@ class Labelled:
                 state = step(state, convert(self.take(rows[trained[rows]])))
             return state
 
-        held = encode(self.take(np.flatnonzero(judging)))
-        return Deck(held, count, -(-self.shape[0] // count), fold)
+        held = encode(self.take(np.flatnonzero(validating)))
+        return Shards(held, count, -(-self.shape[0] // count), fold)
 
 
 def keep_chances(counts: Indices, size: int) -> Floats:

@@ -1,4 +1,4 @@
-"""From a table to a model: choose the terms and alpha, then solve each duel on all the rows."""
+"""From a table to a model: choose the terms and alpha, then solve each problem on all rows."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -8,8 +8,8 @@ from typing import NamedTuple
 import numpy as np
 
 from polysep.model import Model, Stage
-from polysep.training.calibration import judge
-from polysep.training.convex.duels import Duels, class_totals
+from polysep.training.calibration import evaluate
+from polysep.training.convex.binary_problems import BinaryProblems, class_totals
 from polysep.training.convex.problem import Solution
 from polysep.training.convex.selection import Choice, choose, step_work
 from polysep.training.convex.solvers import Method, solve
@@ -30,34 +30,34 @@ class Fit(NamedTuple):
     solutions: list[Solution]
 
 
-def affordable_quadrics(data: Data, duels: Duels) -> list[Terms]:
+def affordable_quadrics(data: Data, problems: BinaryProblems) -> list[Terms]:
     """The diagonal form, and the full one unless the table is too large for it."""
     diagonal = Terms.diagonal(data.encoding)
-    if diagonal.width**2 / 2 > min(OFFERED_TERMS, OFFERED_WEIGHTS / len(duels)):
+    if diagonal.width**2 / 2 > min(OFFERED_TERMS, OFFERED_WEIGHTS / len(problems)):
         return [diagonal]
     full = Terms.full(data.encoding)
-    work = step_work(full, duels, np.bincount(data.sample.labels))
+    work = step_work(full, problems, np.bincount(data.sample.labels))
     return [diagonal, full] if len(diagonal) < len(full) and work <= OFFERED_WORK else [diagonal]
 
 
 def train(
     data: Data,
-    duels: Duels,
+    problems: BinaryProblems,
     candidates: Sequence[Terms],
     alpha: float | None,
     method: Method,
     rng: np.random.Generator,
 ) -> Fit:
     """The model with the best of the candidate terms. An alpha of None is chosen with them."""
-    crew = method.effort.crew
-    with crew.using(CHOOSING_TIME):
-        choice = choose(data, duels, candidates, alpha, crew, rng)
-    crew.note(f"solving with {len(choice.terms) - 1:,} terms and alpha {choice.alpha:.2g}")
+    context = method.stopping.context
+    with context.using(CHOOSING_TIME):
+        choice = choose(data, problems, candidates, alpha, context, rng)
+    context.note(f"solving with {len(choice.terms) - 1:,} terms and alpha {choice.alpha:.2g}")
     totals = data.summed(partial(class_totals, n_classes=len(data.classes)))
-    factors = [duels.factors(index, totals) for index in range(len(duels))]
+    factors = [problems.factors(index, totals) for index in range(len(problems))]
     solutions = solve(data, factors, choice.terms, choice.alpha, method)
     surfaces = choice.terms.surfaces([solution.point for solution in solutions])
-    model = Model(data.encoding, surfaces, duels.rule, data.classes)
+    model = Model(data.encoding, surfaces, problems.rule, data.classes)
     return Fit(_calibrated(model, data.sample, choice), choice, solutions)
 
 
@@ -65,7 +65,9 @@ def _calibrated(model: Model, rows: Rows, choice: Choice) -> Model:
     """With its temperature, from held-out rows if any were, and its one stage."""
     scores = model.encoded_scores(rows.X)
     some = slice(None, None, 1 + len(rows) // CALIBRATED_ROWS)
-    verdict = choice.verdict or judge(scores[some], rows.labels[some], rows.weights[some])
-    validated = choice.verdict.error if choice.verdict else None
+    validation_score = choice.validation_score or evaluate(
+        scores[some], rows.labels[some], rows.weights[some]
+    )
+    validated = choice.validation_score.error if choice.validation_score else None
     stage = Stage(model.n_planes, rows.error(scores.argmax(axis=1)), validated, chosen=True)
-    return replace(model, temperature=verdict.temperature, path=(stage,))
+    return replace(model, temperature=validation_score.temperature, path=(stage,))

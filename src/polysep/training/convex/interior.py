@@ -15,7 +15,7 @@ import numpy as np
 from polysep.model.kernels import Floats
 from polysep.model.lanes import kernel, step
 from polysep.training.convex import newton
-from polysep.training.convex.problem import Effort, Solution, penalty
+from polysep.training.convex.problem import Solution, StoppingRule, penalty
 
 SHARE, SLACK, SURPLUS, ERROR = range(4)
 START = np.array([[0.5], [0.5], [5.0], [6.0]])  # every margin is 0; a wide start saves steps
@@ -23,23 +23,25 @@ MAX_STEPS = 200  # 10 to 40 are usual
 FEWEST_STEPS = 3  # are taken even past a time limit: by then the surface is of some use
 TO_BOUNDARY = 0.99  # the share of the longest step that is taken
 NEGLIGIBLE = 1e-15  # a gap that is lost in the rounding of margins near 1
-# A step of up to so many multiplications is mostly the interpreter's time, and so many such duels
-# repay the seconds that it takes to compile the whole method.
-SMALL_WORK, MANY_DUELS = 10**6, 100
+# A step of up to so many multiplications is mostly the interpreter's time, and so many such binary
+# problems repay the seconds that it takes to compile the whole method.
+SMALL_WORK, MANY_PROBLEMS = 10**6, 100
 _FAST = {"reassoc", "contract", "arcp", "nsz", "nnan", "ninf"}  # lets the sums use SIMD
 
 
 def minimise(
-    signed: Floats | newton.Unstored, costs: Floats, alpha: float, effort: Effort
+    signed: Floats | newton.Unstored, costs: Floats, alpha: float, stopping: StoppingRule
 ) -> Solution:
     """The best point, given each row's terms times its y, (terms, rows), and its positive cost."""
-    system, limit = newton.System.of(signed, alpha), effort.max_iter or MAX_STEPS
+    system, limit = newton.System.of(signed, alpha), stopping.max_iter or MAX_STEPS
     small = len(system.penalty) * len(costs) * min(signed.shape) <= SMALL_WORK
-    if not (small and effort.n_duels >= MANY_DUELS and isinstance(signed, np.ndarray)):
-        return Solution(*_follow_path.py_func(system, costs, effort.tol, limit, effort.out_of_time))
-    late = effort.out_of_time()  # a kernel cannot read the clock
+    if not (small and stopping.n_problems >= MANY_PROBLEMS and isinstance(signed, np.ndarray)):
+        return Solution(
+            *_follow_path.py_func(system, costs, stopping.tol, limit, stopping.out_of_time)
+        )
+    late = stopping.out_of_time()  # a kernel cannot read the clock
     limit = min(limit, FEWEST_STEPS) if late else limit
-    point, steps, closed = _follow_path(system, costs, float(effort.tol), int(limit), None)
+    point, steps, closed = _follow_path(system, costs, float(stopping.tol), int(limit), None)
     return Solution(point, steps, closed or late)
 
 
@@ -51,18 +53,18 @@ def _follow_path(
     alpha, point = system.alpha, np.zeros(len(system.penalty))
     state = START * np.ones(len(costs))
     change, targets = np.empty_like(state), np.empty((2, len(costs)))
-    stiffness, pulls = np.empty(len(costs)), np.empty(len(costs))
+    stiffness, gradients = np.empty(len(costs)), np.empty(len(costs))
     # A costly row gets a lower mu, or it would hold the others back.
-    pace = 1 / (np.sqrt(costs) * np.sqrt(costs).sum())
+    mu_scales = 1 / (np.sqrt(costs) * np.sqrt(costs).sum())
     best, least, infeasible = point, np.inf, 1.0
     for steps in range(1, limit + 1):
-        gap = _linearise(state, costs, stiffness, pulls, targets)
+        gap = _linearise(state, costs, stiffness, gradients, targets)
         factor = newton.factorise(system, stiffness)
-        direction = newton.move(system, factor, stiffness, pulls, point)
+        direction = newton.move(system, factor, stiffness, gradients, point)
         primal, dual = _direction(state, targets, direction @ system.signed, change)
         gap *= (_gap_after(state, change, primal, dual, costs) / gap) ** 3
-        _correct(state, change, gap / 2, pace, stiffness, pulls, targets)
-        direction = newton.move(system, factor, stiffness, pulls, point)
+        _correct(state, change, gap / 2, mu_scales, stiffness, gradients, targets)
+        direction = newton.move(system, factor, stiffness, gradients, point)
         primal, dual = _direction(state, targets, direction @ system.signed, change)
         if alpha:  # the penalty ties the two together
             primal = dual = min(primal, dual)
@@ -81,14 +83,14 @@ def _follow_path(
 
 @kernel(fastmath=_FAST)
 def _linearise(
-    state: Floats, costs: Floats, stiffness: Floats, pulls: Floats, targets: Floats
+    state: Floats, costs: Floats, stiffness: Floats, gradients: Floats, targets: Floats
 ) -> float:
     """Fill in the predictor's system, which aims at mu = 0, and return the duality gap."""
     gap = 0.0
     for i in range(len(costs)):
         share, slack, surplus, error = state[0, i], state[1, i], state[2, i], state[3, i]
         stiffness[i] = costs[i] * share * slack / (error * share + surplus * slack)
-        pulls[i] = costs[i] * share + stiffness[i] * (error - surplus)
+        gradients[i] = costs[i] * share + stiffness[i] * (error - surplus)
         gap += costs[i] * (share * surplus + slack * error)
     targets[:] = 0
     return gap
@@ -138,17 +140,17 @@ def _correct(
     state: Floats,
     change: Floats,
     mu: float,
-    pace: Floats,
+    mu_scales: Floats,
     stiffness: Floats,
-    pulls: Floats,
+    gradients: Floats,
     targets: Floats,
 ) -> None:
     """Aim the two products at mu, less the predictor's second-order error."""
-    for i in range(len(pace)):
-        low = mu * pace[i] - change[SHARE, i] * change[SURPLUS, i]
-        high = mu * pace[i] - change[SLACK, i] * change[ERROR, i]
+    for i in range(len(mu_scales)):
+        low = mu * mu_scales[i] - change[SHARE, i] * change[SURPLUS, i]
+        high = mu * mu_scales[i] - change[SLACK, i] * change[ERROR, i]
         targets[0, i], targets[1, i] = low, high
-        pulls[i] += stiffness[i] * (low / state[SHARE, i] - high / state[SLACK, i])
+        gradients[i] += stiffness[i] * (low / state[SHARE, i] - high / state[SLACK, i])
 
 
 @kernel(fastmath=_FAST)

@@ -1,6 +1,6 @@
 """The linear system of an interior-point step, solved on the columns' side or on the rows'.
 
-A holds each row's terms times its y, (terms, rows). With stiffnesses d and pulls g, the point u
+A holds each row's terms times its y, (terms, rows). With stiffnesses d and gradients g, the point u
 makes the move m for which
 
     (R + A diag(d) A') m = A g - R u,    R = diag(alpha, ..., alpha, 0).
@@ -47,12 +47,14 @@ def factorise(system: System, stiffness: Floats) -> Floats:
 
 
 @register_jitable
-def move(system: System, factor: Floats, stiffness: Floats, pulls: Floats, point: Floats) -> Floats:
+def move(
+    system: System, factor: Floats, stiffness: Floats, gradients: Floats, point: Floats
+) -> Floats:
     signed = system.signed
     if not len(system.inner):
-        return solve(factor, signed @ pulls - system.penalty * point)
+        return solve(factor, signed @ gradients - system.penalty * point)
     sides = signed[-1]
-    shares, per_offset = solve(factor, pulls / stiffness + point @ signed), solve(factor, sides)
+    shares, per_offset = solve(factor, gradients / stiffness + point @ signed), solve(factor, sides)
     offset = (sides @ shares) / (sides @ per_offset)
     moved = signed @ (shares - offset * per_offset)
     moved[-1] = offset
@@ -82,10 +84,10 @@ class Unstored:
         self.shape = len(terms), len(sides)
 
     def __rmatmul__(self, point: Floats) -> Floats:
-        return self.terms.heights(self.X, point) * self.signs
+        return self.terms.scores(self.X, point) * self.signs
 
-    def __matmul__(self, pulls: Floats) -> Floats:
-        return self.terms.sums(self.X, pulls * self.signs)
+    def __matmul__(self, gradients: Floats) -> Floats:
+        return self.terms.sums(self.X, gradients * self.signs)
 
     def squares(self, roots: Floats) -> Floats:
         size, total = 1 + BLOCK_CELLS // len(self.terms), np.zeros((len(self.terms),) * 2)

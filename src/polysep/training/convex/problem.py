@@ -11,11 +11,12 @@ import numpy as np
 from numba.extending import register_jitable
 
 from polysep.model.kernels import Floats
+from polysep.training.context import FitContext
 from polysep.training.convex.terms import Terms
-from polysep.training.crew import Crew
 from polysep.training.rows import Rows
 
-WILD = 1e9  # features are clipped here, in units of their spread, so that no square overflows
+# features are clipped here, in robust standard deviations, so that no square overflows
+WILD = 1e9
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,17 +27,17 @@ class Sides:
     costs: Floats
 
     @classmethod
-    def of(cls, rows: Rows, duel: Floats) -> "Sides":
-        """The rows that take part in a duel, which is a signed factor on each class's weights."""
-        X, labels, weights, taking_part = rows.X, rows.labels, rows.weights, duel != 0
-        if np.count_nonzero(taking_part) < len(duel):
+    def of(cls, rows: Rows, problem: Floats) -> "Sides":
+        """The rows of a binary problem, given as a signed factor on each class's weights."""
+        X, labels, weights, taking_part = rows.X, rows.labels, rows.weights, problem != 0
+        if np.count_nonzero(taking_part) < len(problem):
             own = taking_part.take(labels).nonzero()[0]
             X, labels, weights = X[own], labels[own], weights[own]
-        costs = weights * duel[labels]
+        costs = weights * problem[labels]
         if np.count_nonzero(costs) < len(costs):
             X, costs = X[costs != 0], costs[costs != 0]
-        tame = X.max(initial=0) <= WILD and X.min(initial=0) >= -WILD
-        return cls(X if tame else X.clip(-WILD, WILD), costs)
+        in_range = X.max(initial=0) <= WILD and X.min(initial=0) >= -WILD
+        return cls(X if in_range else X.clip(-WILD, WILD), costs)
 
     def __len__(self) -> int:
         return len(self.costs)
@@ -46,7 +47,7 @@ class Sides:
 
     def shortfalls(self, terms: Terms, point: Floats) -> Floats:
         """1 less each row's margin: where positive, the paper's error e."""
-        return 1 - np.sign(self.costs) * terms.heights(self.X, point)
+        return 1 - np.sign(self.costs) * terms.scores(self.X, point)
 
 
 def oracle(terms: Terms, sides: Sides, point: Floats) -> Floats:
@@ -54,11 +55,11 @@ def oracle(terms: Terms, sides: Sides, point: Floats) -> Floats:
 
     The answer is a subgradient of the error sum, that sum, and the cost misclassified on each side.
     """
-    heights = terms.heights(sides.X, point)
-    costs = sides.costs * (heights * np.sign(sides.costs) < 1)  # of the rows inside the margin
+    scores = terms.scores(sides.X, point)
+    costs = sides.costs * (scores * np.sign(sides.costs) < 1)  # of the rows inside the margin
     positive, negative = np.maximum(costs, 0), np.maximum(-costs, 0)
-    errors = positive.sum() + negative.sum() - costs @ heights
-    wrong = positive @ (heights <= 0), negative @ (heights > 0)
+    errors = positive.sum() + negative.sum() - costs @ scores
+    wrong = positive @ (scores <= 0), negative @ (scores > 0)
     return np.append(-terms.sums(sides.X, costs), [errors, *wrong])
 
 
@@ -74,16 +75,16 @@ class Solution(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Effort:
-    """When a solver stops: at a relative gap, after so many iterations, or by the crew's clock."""
+class StoppingRule:
+    """When a solver stops: at a relative gap, after so many iterations, or by the deadline."""
 
-    crew: Crew
+    context: FitContext
     tol: float
     max_iter: int | None = None
-    n_duels: int = 1  # how many problems like this one are to be solved
+    n_problems: int = 1  # how many problems like this one are to be solved
 
     def out_of_time(self) -> bool:
-        return not self.crew.has_time()
+        return not self.context.has_time()
 
-    def to(self, tol: float) -> "Effort":
+    def to(self, tol: float) -> "StoppingRule":
         return replace(self, tol=tol)

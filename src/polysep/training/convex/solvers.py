@@ -1,4 +1,4 @@
-"""Solve each duel on all of a table's rows, with the solver that was named or that suits it."""
+"""Solve each binary problem on all the rows, with the solver that was named or that suits it."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -9,8 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from polysep.model.kernels import Floats
-from polysep.training.convex import cuts, sifting
-from polysep.training.convex.problem import Effort, Sides, Solution, oracle
+from polysep.training.convex import cuts, working_set
+from polysep.training.convex.problem import Sides, Solution, StoppingRule, oracle
 from polysep.training.convex.terms import Terms
 from polysep.training.data import SAMPLE_CELLS, Data
 from polysep.training.rows import Rows
@@ -23,36 +23,40 @@ MANY_TERMS, FEW_CUTS, FEW_PASSES = 512, 1000, 200
 
 @dataclass(frozen=True)
 class Method:
-    """How to solve a duel."""
+    """How to solve a binary problem."""
 
     solver: str  # "auto", "accpm" or "interior-point"
     keep: str  # the query with the lowest "objective", or the fewest errors by "costs" or by "rows"
-    effort: Effort
+    stopping: StoppingRule
 
 
 def solve(
-    data: Data, duels: Sequence[Floats], terms: Terms, alpha: float, method: Method
+    data: Data, problems: Sequence[Floats], terms: Terms, alpha: float, method: Method
 ) -> list[Solution]:
     """Interior-point steps were the faster on every table tried, so only memory rules them out."""
-    crew, effort = method.effort.crew, method.effort
+    context, stopping = method.stopping.context, method.stopping
     counts = np.bincount(data.sample.labels)
-    steppable = min(max(counts @ (duel != 0) for duel in duels), len(terms)) <= LARGEST_SYSTEM
+    steppable = (
+        min(max(counts @ (problem != 0) for problem in problems), len(terms)) <= LARGEST_SYSTEM
+    )
     by_steps = method.solver == "interior-point" or (method.solver == "auto" and steppable)
 
-    def on_sample(effort: Effort, duel: Floats) -> Solution:
-        return sifting.minimise(terms, Sides.of(data.sample, duel), alpha, effort)
+    def on_sample(stopping: StoppingRule, problem: Floats) -> Solution:
+        return working_set.minimise(terms, Sides.of(data.sample, problem), alpha, stopping)
 
     if by_steps and data.complete:
-        return crew.map(partial(on_sample, effort), duels)
-    starts: list[Floats] = [np.zeros(len(terms))] * len(duels)
+        return context.map(partial(on_sample, stopping), problems)
+    starts: list[Floats] = [np.zeros(len(terms))] * len(problems)
     if steppable and not data.complete:
-        rough = partial(on_sample, Effort(crew, sifting.GUESS, n_duels=len(duels)))
-        starts = [solution.point for solution in crew.map(rough, duels)]
-    catch = sifting.catch_size(data.n_rows, len(terms))
-    if by_steps and (method.solver != "auto" or catch * len(terms) <= SAMPLE_CELLS):
-        return _sift_blocks(data, duels, starts, terms, alpha, effort)
+        rough = partial(
+            on_sample, StoppingRule(context, working_set.GUESS, n_problems=len(problems))
+        )
+        starts = [solution.point for solution in context.map(rough, problems)]
+    size = working_set.working_set_size(data.n_rows, len(terms))
+    if by_steps and (method.solver != "auto" or size * len(terms) <= SAMPLE_CELLS):
+        return _solve_by_working_sets(data, problems, starts, terms, alpha, stopping)
     cut = partial(_cut, data, terms, alpha, method)
-    return crew.map(lambda task: cut(*task), zip(duels, starts, strict=True))
+    return context.map(lambda task: cut(*task), zip(problems, starts, strict=True))
 
 
 def _sampled_share(data: Data) -> float:
@@ -60,54 +64,60 @@ def _sampled_share(data: Data) -> float:
 
 
 def _cut(
-    data: Data, terms: Terms, alpha: float, method: Method, duel: Floats, start: Floats
+    data: Data, terms: Terms, alpha: float, method: Method, problem: Floats, start: Floats
 ) -> Solution:
     """h-ACCPM, with one pass over the blocks for each cut."""
-    sample, effort = Sides.of(data.sample, duel), method.effort
-    if effort.max_iter is None and len(terms) > MANY_TERMS:
-        effort = replace(effort, max_iter=FEW_CUTS if data.complete else FEW_PASSES)
+    sample, stopping = Sides.of(data.sample, problem), method.stopping
+    if stopping.max_iter is None and len(terms) > MANY_TERMS:
+        stopping = replace(stopping, max_iter=FEW_CUTS if data.complete else FEW_PASSES)
 
     def ask(point: Floats) -> Floats:
         if data.complete:
             return oracle(terms, sample, point)
-        return data.summed(partial(_oracle_of_block, terms, duel, point))
+        return data.summed(partial(_oracle_of_block, terms, problem, point))
 
     # Whitening reaches the optimum sooner, but its early iterates overfit.
-    metric = (cuts.whitening if method.keep == "objective" else cuts.scaling)(terms, sample, alpha)
+    preconditioner = (cuts.whitening if method.keep == "objective" else cuts.scaling)(
+        terms, sample, alpha
+    )
     stakes = np.full(2, float(method.keep == "costs"))
     if method.keep == "rows":  # undo the balance between the sides
-        per_row = duel * data.class_weights
+        per_row = problem * data.class_weights
         stakes = np.array([-per_row.min(), per_row.max()]) / np.ptp(per_row)
-    return cuts.minimise(ask, start, metric, alpha, stakes, effort)
+    return cuts.minimise(ask, start, preconditioner, alpha, stakes, stopping)
 
 
-def _oracle_of_block(terms: Terms, duel: Floats, point: Floats, block: Rows) -> Floats:
-    return oracle(terms, Sides.of(block, duel), point)
+def _oracle_of_block(terms: Terms, problem: Floats, point: Floats, block: Rows) -> Floats:
+    return oracle(terms, Sides.of(block, problem), point)
 
 
-def _sift_blocks(
+def _solve_by_working_sets(
     data: Data,
-    duels: Sequence[Floats],
+    problems: Sequence[Floats],
     starts: Sequence[Floats],
     terms: Terms,
     alpha: float,
-    effort: Effort,
+    stopping: StoppingRule,
 ) -> list[Solution]:
-    """Sifting, with one pass over the blocks for each round, which all the duels share."""
-    siftings = []
-    for duel, start in zip(duels, starts, strict=True):
-        sample = Sides.of(data.sample, duel)
+    """The working-set method. Each round is one pass over the blocks, shared by all problems."""
+    solvers = []
+    for problem, start in zip(problems, starts, strict=True):
+        sample = Sides.of(data.sample, problem)
         n_rows = len(sample) / _sampled_share(data)
-        siftings.append(sifting.Sifting(terms, sample, n_rows, start, alpha, effort))
-    while pending := [i for i, each in enumerate(siftings) if each.solution is None]:
-        sieves = [(duels[i], siftings[i].sieve) for i in pending]
-        catches = data.summed(partial(_catches_of_block, sieves))
-        effort.crew.map(
-            lambda task: siftings[task[0]].advance(task[1]), zip(pending, catches, strict=True)
+        solvers.append(working_set.WorkingSetSolver(terms, sample, n_rows, start, alpha, stopping))
+    while pending := [i for i, each in enumerate(solvers) if each.solution is None]:
+        screenings = [(problems[i], solvers[i].screening) for i in pending]
+        working_sets = data.summed(partial(_screen_block, screenings))
+        stopping.context.map(
+            lambda task: solvers[task[0]].advance(task[1]), zip(pending, working_sets, strict=True)
         )
-    return [each.solution for each in siftings if each.solution]
+    return [each.solution for each in solvers if each.solution]
 
 
-def _catches_of_block(sieves: Sequence[tuple[Floats, sifting.Sieve]], block: Rows) -> NDArray[Any]:
-    """An array of objects, so that `+` adds the catches duel by duel."""
-    return np.array([sieve.catch(Sides.of(block, duel)) for duel, sieve in sieves], object)
+def _screen_block(
+    screenings: Sequence[tuple[Floats, working_set.ScreeningRule]], block: Rows
+) -> NDArray[Any]:
+    """An array of objects, so that `+` adds the working sets problem by problem."""
+    return np.array(
+        [screening.apply(Sides.of(block, problem)) for problem, screening in screenings], object
+    )

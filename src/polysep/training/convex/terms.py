@@ -1,7 +1,7 @@
 """The terms of a quadric: the encoded features, half the product of some pairs, and a constant 1.
 
 A point is one weight per term, so its last entry is the offset. Only `expand` stores the terms of
-every row; heights, sums and inner products are taken from the features.
+every row; scores, sums and inner products are taken from the features.
 """
 
 from collections.abc import Iterable, Sequence
@@ -24,7 +24,7 @@ class Terms:
     width: int  # the number of features
     # (products, 2), the upper triangle's entries that may be other than zero
     pairs: Indices = field(default_factory=lambda: np.empty((0, 2), np.intp))
-    whole: bool = False  # whether each product of two features is either here or always zero
+    complete: bool = False  # whether each product of two features is either here or always zero
 
     @classmethod
     def linear(cls, encoding: Encoding) -> "Terms":
@@ -42,12 +42,14 @@ class Terms:
                 f"A full quadric of this table has {count:,} products, and the limit is "
                 f"{MAX_PRODUCTS:,}: use terms='diagonal' or a list of column pairs."
             )
-        return cls(encoding.width, _useful(encoding, *np.triu_indices(encoding.width)), whole=True)
+        return cls(
+            encoding.width, _useful(encoding, *np.triu_indices(encoding.width)), complete=True
+        )
 
     @classmethod
     def between(cls, encoding: Encoding, columns: Iterable[tuple[int, int]]) -> "Terms":
         """Section 2.2's pattern: for each pair of raw columns, the products of their features."""
-        source = encoding.recipe[:, 0]
+        source = encoding.feature_table[:, 0]
         pairs = {
             (min(left, right), max(left, right))
             for first, second in columns
@@ -69,16 +71,16 @@ class Terms:
             np.multiply(HALF * table[left], table[right], out=table[self.width : -1][part])
         return table
 
-    def heights(self, X: Floats, point: Floats) -> Floats:
+    def scores(self, X: Floats, point: Floats) -> Floats:
         """The paper's Q(x), its (6), at each row."""
-        heights, quadratic = X @ point[: self.width] + point[-1], HALF * point[self.width : -1]
+        scores, quadratic = X @ point[: self.width] + point[-1], HALF * point[self.width : -1]
         if self._dense:
             matrix = np.zeros(self.width**2)
             matrix[self._places] = quadratic
-            return heights + np.einsum("ij,ij->i", X @ matrix.reshape(self.width, -1), X)
+            return scores + np.einsum("ij,ij->i", X @ matrix.reshape(self.width, -1), X)
         for part in self._parts(len(X)):
-            heights += self._products(X, part) @ quadratic[part]
-        return heights
+            scores += self._products(X, part) @ quadratic[part]
+        return scores
 
     def sums(self, X: Floats, factors: Floats) -> Floats:
         """Each term summed over the rows, with a factor on each row."""
@@ -92,7 +94,7 @@ class Terms:
     def inner_products(self, X: Floats) -> Floats:
         """Of each two rows' terms, the constant aside, (rows, rows)."""
         inner = X @ X.T
-        if self.whole:  # (x . z)^2 holds each square once and each other product twice
+        if self.complete:  # (x . z)^2 holds each square once and each other product twice
             left, right = self.pairs.T
             signs = np.where(np.isin(np.arange(self.width), left[left == right]), 0.5, -0.5)
             return inner + HALF**2 * (inner**2 / 2 + (X**2 * signs) @ (X**2).T)
@@ -109,7 +111,7 @@ class Terms:
 
     def squared_lengths(self, X: Floats) -> Floats:
         """Of each row's terms, the constant aside."""
-        return self.heights(X**2, np.repeat([1, HALF, 0], [self.width, len(self.pairs), 1]))
+        return self.scores(X**2, np.repeat([1, HALF, 0], [self.width, len(self.pairs), 1]))
 
     @property
     def _dense(self) -> bool:
@@ -130,6 +132,6 @@ class Terms:
 
 def _useful(encoding: Encoding, left: Indices, right: Indices) -> Indices:
     """Within a column only a number's square is new: any other product is 0, or a feature again."""
-    source, kind = encoding.recipe[:, :2].T
+    source, kind = encoding.feature_table[:, :2].T
     new = (source[left] != source[right]) | ((left == right) & (kind[left] == NUMBER))
     return np.column_stack([left[new], right[new]])

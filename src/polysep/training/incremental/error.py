@@ -15,7 +15,7 @@ from polysep.training.incremental import kernels
 # Sorting the rows anew costs about as much as this many passes over them, so it is done once that
 # much work has gone into rows that had no error at the last sorting.
 PASSES_PER_SORTING = 12
-FAR = 5  # a row pulls no harder than one this many times as long as the median
+FAR = 5  # a row's gradient is at most that of one this many times as long as the median
 
 
 @dataclass(frozen=True)
@@ -40,7 +40,7 @@ class Sets:
 
     def errors(self, planes: Floats) -> Floats:
         """Each row's separation error: (3) in A and (4) in B."""
-        return np.maximum(0, 1 - self.signs * heights(planes, self.points))
+        return np.maximum(0, 1 - self.signs * surface_scores(planes, self.points))
 
     def parts(self, planes: Floats) -> Floats:
         """f1 and f2, which are (8) and (9). Their sum is (5)."""
@@ -63,7 +63,7 @@ def with_ones(X: Floats) -> Floats:
     return np.ascontiguousarray(np.column_stack([X, np.ones(len(X))]))
 
 
-def heights(planes: Floats, points: Floats) -> Floats:
+def surface_scores(planes: Floats, points: Floats) -> Floats:
     """The max-min function (1) at each point."""
     return (planes @ points.T).min(axis=1).max(axis=0)
 
@@ -97,7 +97,7 @@ class ErrorFunction:
         # Counts of tiles: with levels, with rates, in the latest value, in error at the anchor.
         self.n_levels = self.n_rates = self.n_valued = self.n_wrong = 0
         self.wasted = 0
-        kernels.deal(self.points, self.order, self.tiles)
+        kernels.fill_tiles(self.points, self.order, self.tiles)
         self._sort()
 
     def __call__(self, planes: Floats) -> float:
@@ -144,6 +144,6 @@ class ErrorFunction:
         ranks = np.argsort(reaches)
         self.order, self.reaches = self.order[ranks], reaches[ranks[::TILE]]
         self.signs[:n_rows], self.shares[:n_rows] = self.signs[ranks], self.shares[ranks]
-        kernels.deal(self.points, self.order, self.tiles)
+        kernels.fill_tiles(self.points, self.order, self.tiles)
         self.anchor, self.n_wrong = self.origin, int(np.count_nonzero(self.reaches <= 0))
         self.n_levels = self.n_rates = self.wasted = 0

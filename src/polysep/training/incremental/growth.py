@@ -9,14 +9,14 @@ import numpy as np
 
 from polysep.model.kernels import Floats
 from polysep.optimize import discrete_gradient
-from polysep.training.crew import Crew
+from polysep.training.context import FitContext
 from polysep.training.incremental.error import ErrorFunction, Sets
 
 # The paper gives no tolerances. A misclassified row has an error of 1 or more, so...
 SMALL_ERROR = 1e-3  # ...epsilon 1 leaves at most one row in a thousand of each set wrong,
 SMALL_GAIN = 1e-3  # and epsilon 2 asks a stage to gain as much.
-# An exact copy never decides a row, so planes are shaken by a share of their size. One shake can be
-# unlucky, so Step 3 stops only when each of these has failed.
+# An exact copy never decides a row, so planes are perturbed by a share of their size. One draw can
+# be unlucky, so Step 3 stops only when each of these has failed.
 JITTERS = (0.3, 0.6, 1.2)
 # Problem (7) is solved loosely, since held-out accuracy stops rising long before F stops falling.
 SOLVER: dict[str, Any] = {"bundle_size": 15, "ftol": 1e-2, "tol": 1e-3}
@@ -37,10 +37,10 @@ class Limits:
 
 
 def stages(
-    sets: Sets, limits: Limits, rng: np.random.Generator, crew: Crew | None = None
+    sets: Sets, limits: Limits, rng: np.random.Generator, context: FitContext | None = None
 ) -> Iterator[Floats]:
     """Algorithm 1. Yields the planes of each stage, (polyhedra, faces, terms)."""
-    planes = minimise(sets, first_plane(sets), crew)  # Steps 0 and 1
+    planes = minimise(sets, first_plane(sets), context)  # Steps 0 and 1
     parts = sets.parts(planes)
     yield planes
     while (parts > SMALL_ERROR).any():  # Step 2
@@ -50,7 +50,7 @@ def stages(
         previous, before = planes, parts
         for shape, jitter in zip(shapes, JITTERS, strict=True):
             start = with_copies(previous, *shape)  # Step 5
-            planes = minimise(sets, shaken(start, sets, jitter, rng), crew)  # Step 1
+            planes = minimise(sets, perturbed(start, sets, jitter, rng), context)  # Step 1
             parts = sets.parts(planes)
             if (before - parts) @ sets.emphasis > SMALL_GAIN:
                 break
@@ -90,7 +90,7 @@ def with_copies(planes: Floats, polyhedra: int, faces: int) -> Floats:
     return np.pad(planes, added, mode="edge")
 
 
-def shaken(planes: Floats, sets: Sets, jitter: float, rng: np.random.Generator) -> Floats:
+def perturbed(planes: Floats, sets: Sets, jitter: float, rng: np.random.Generator) -> Floats:
     """The planes, each turned and shifted at random about the middle of the sets."""
     centre = _centre(sets)
     planes = _moved(planes, centre)
@@ -98,11 +98,11 @@ def shaken(planes: Floats, sets: Sets, jitter: float, rng: np.random.Generator) 
     return _moved(planes + jitter * sizes * rng.normal(size=planes.shape), -centre)
 
 
-def minimise(sets: Sets, start: Floats, crew: Crew | None = None) -> Floats:
+def minimise(sets: Sets, start: Floats, context: FitContext | None = None) -> Floats:
     """Problem (7), by the discrete gradient method. Out of time, it gives its best so far."""
 
     def watch_the_clock(_: Floats) -> None:
-        if crew and not crew.has_time():
+        if context and not context.has_time():
             raise StopIteration
 
     # With the origin between the sets, a plane can turn without leaving them.

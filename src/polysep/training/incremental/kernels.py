@@ -10,7 +10,7 @@ from polysep.model.lanes import fma, if_above, kernel, load, maximum, minimum, s
 
 
 @kernel(_nrt=False)
-def deal(points: Floats, order: Indices, tiles: Floats) -> None:
+def fill_tiles(points: Floats, order: Indices, tiles: Floats) -> None:
     """Put the rows into the tiles, in this order."""
     for place, row in enumerate(order):
         for term in range(tiles.shape[1]):
@@ -69,15 +69,18 @@ def sum_errors(
     """
     n_planes, total = levels.shape[1], splat(0.0)
     for tile in range(n_tiles):
-        height, decider = splat(-np.inf), splat(0.0)
+        surface_score, decider = splat(-np.inf), splat(0.0)
         for first in range(0, n_planes, n_faces):
             lowest, face = splat(np.inf), splat(0.0)
             for plane in range(first, first + n_faces):
                 at = (tile * n_planes + plane) * TILE
                 value = fma(load(rates, at), step, load(levels, at))
                 face, lowest = if_above(lowest, value, plane, face), minimum(value, lowest)
-            decider, height = if_above(lowest, height, face, decider), maximum(lowest, height)
-        shortfall = 1.0 - load(signs, tile * TILE) * height
+            decider, surface_score = (
+                if_above(lowest, surface_score, face, decider),
+                maximum(lowest, surface_score),
+            )
+        shortfall = 1.0 - load(signs, tile * TILE) * surface_score
         store(shortfalls, tile * TILE, shortfall)
         store(active, tile * TILE, decider)
         total = fma(maximum(shortfall, 0.0), load(shares, tile * TILE), total)
@@ -98,6 +101,6 @@ def sum_gradients(
     """Add each row that is in error to the gradient, (planes, terms), of its one active plane."""
     for place, row in enumerate(order):
         if shortfalls[place] > 0:
-            plane, pull = np.uintp(active[place]), signs[place] * shares[place]
+            plane, slope = np.uintp(active[place]), signs[place] * shares[place]
             for term in range(points.shape[1]):
-                gradient[plane, term] -= pull * points[np.uintp(row), term]
+                gradient[plane, term] -= slope * points[np.uintp(row), term]

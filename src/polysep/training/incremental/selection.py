@@ -10,12 +10,12 @@ import numpy as np
 
 from polysep.model import Model, Stage
 from polysep.model.kernels import Floats
-from polysep.training.calibration import Verdict, judge
-from polysep.training.crew import Crew, OutOfTime
+from polysep.training.calibration import ValidationScore, evaluate
+from polysep.training.context import FitContext, OutOfTime
 from polysep.training.data import Data
 from polysep.training.incremental.error import Sets
 from polysep.training.incremental.growth import Limits, stages
-from polysep.training.incremental.rivalry import Rivalry, scores
+from polysep.training.incremental.one_vs_rest import OneVsRest, scores
 from polysep.training.rows import Rows
 
 FOLDS = 4  # one of them is the validation part
@@ -27,76 +27,83 @@ HOPELESS = 1.1  # a ridge that multiplies the Brier score by this ends the searc
 SEARCH_SHARE = 0.8  # of a time limit; the rest is for the fit on all rows
 
 
-class Candidate(NamedTuple):
+class ScoredStage(NamedTuple):
     surfaces: list[Floats]
-    verdict: Verdict
+    validation_score: ValidationScore
     stage: Stage
     ridge: float = 0.0
 
 
-def train(data: Data, crew: Crew, rng: np.random.Generator, max_planes: int | None) -> Model:
+def train(
+    data: Data, context: FitContext, rng: np.random.Generator, max_planes: int | None
+) -> Model:
     """Grow on a part of the rows, choose a stage on the others, and refit that stage on all."""
     part, validation = _split(data.sample, rng)
-    training = Rivalry(data, part)
-    tried: list[Candidate] = []
-    with crew.using(SEARCH_SHARE), suppress(OutOfTime):
-        for surfaces in _grow(training.sets, Limits(max_planes or math.inf), rng, crew):
+    training = OneVsRest(data, part)
+    tried: list[ScoredStage] = []
+    with context.using(SEARCH_SHARE), suppress(OutOfTime):
+        for surfaces in _grow(training.sets, Limits(max_planes or math.inf), rng, context):
             tried.append(_assess(surfaces, training, validation))
-            crew.note(f"{tried[-1].stage.n_planes} planes: {tried[-1].verdict.error:.2%} wrong")
+            context.note(
+                f"{tried[-1].stage.n_planes} planes: {tried[-1].validation_score.error:.2%} wrong"
+            )
             if len(tried) - _best(tried) > PATIENCE:
                 break
-            crew.check()
+            context.check()
         if validation is not None:
             for index in sorted({_best(tried), len(tried) - 1}):  # the largest has most to gain
-                tried[index] = _widened(tried[index], training, validation, crew)
+                tried[index] = _widened(tried[index], training, validation, context)
     best = _best(tried)
-    surfaces, verdict, _, ridge = tried[best]
+    surfaces, validation_score, _, ridge = tried[best]
     if validation is not None:
-        crew.note("refitting on all rows")
-        training = Rivalry(data, data.sample)
-        surfaces = training.refitted(surfaces, ridge, crew)
+        context.note("refitting on all rows")
+        training = OneVsRest(data, data.sample)
+        surfaces = training.refitted(surfaces, ridge, context)
     path = tuple(replace(c.stage, chosen=index == best) for index, c in enumerate(tried))
-    return replace(training.model(surfaces), temperature=verdict.temperature, path=path)
+    return replace(training.model(surfaces), temperature=validation_score.temperature, path=path)
 
 
 def _grow(
-    problems: list[Sets], limits: Limits, rng: np.random.Generator, crew: Crew
+    problems: list[Sets], limits: Limits, rng: np.random.Generator, context: FitContext
 ) -> Iterator[list[Floats]]:
     """Algorithm 1 for all classes in step. A class that has stopped keeps its last planes."""
     seeds = rng.spawn(len(problems))
-    runs = [stages(sets, limits, seed, crew) for sets, seed in zip(problems, seeds, strict=True)]
-    surfaces = crew.map(next, runs)
+    runs = [stages(sets, limits, seed, context) for sets, seed in zip(problems, seeds, strict=True)]
+    surfaces = context.map(next, runs)
     while True:
         yield surfaces
-        grown = crew.map(lambda run: next(run, None), runs)
+        grown = context.map(lambda run: next(run, None), runs)
         if all(planes is None for planes in grown):
             return
         surfaces = [old if new is None else new for old, new in zip(surfaces, grown, strict=True)]
 
 
-def _best(tried: list[Candidate]) -> int:
-    return int(np.argmin([candidate.verdict.brier for candidate in tried]))
+def _best(tried: list[ScoredStage]) -> int:
+    return int(np.argmin([candidate.validation_score.brier for candidate in tried]))
 
 
-def _widened(best: Candidate, training: Rivalry, validation: Rows, crew: Crew) -> Candidate:
+def _widened(
+    best: ScoredStage, training: OneVsRest, validation: Rows, context: FitContext
+) -> ScoredStage:
     """The candidate, or the same with wider margins if validation rewards them."""
     for ridge in RIDGES:
-        crew.check()
-        surfaces = training.refitted(best.surfaces, ridge, crew)
+        context.check()
+        surfaces = training.refitted(best.surfaces, ridge, context)
         wider = _assess(surfaces, training, validation)._replace(ridge=ridge)
-        crew.note(f"{wider.stage.n_planes} planes, ridge {ridge}: {wider.verdict.error:.2%} wrong")
-        if wider.verdict.brier > HOPELESS * best.verdict.brier:
+        error = wider.validation_score.error
+        context.note(f"{wider.stage.n_planes} planes, ridge {ridge}: {error:.2%} wrong")
+        if wider.validation_score.brier > HOPELESS * best.validation_score.brier:
             break
-        best = min(best, wider, key=lambda candidate: candidate.verdict.brier)
+        best = min(best, wider, key=lambda candidate: candidate.validation_score.brier)
     return best
 
 
-def _assess(surfaces: list[Floats], training: Rivalry, validation: Rows | None) -> Candidate:
-    model, judged = training.model(surfaces), validation or training.rows
-    verdict = judge(scores(model, judged), judged.labels, judged.weights)
+def _assess(surfaces: list[Floats], training: OneVsRest, validation: Rows | None) -> ScoredStage:
+    model, evaluated = training.model(surfaces), validation or training.rows
+    validation_score = evaluate(scores(model, evaluated), evaluated.labels, evaluated.weights)
     error = training.rows.error(scores(model, training.rows).argmax(axis=1))
-    stage = Stage(model.n_planes, error, verdict.error if validation else None)
-    return Candidate(surfaces, verdict, stage)
+    stage = Stage(model.n_planes, error, validation_score.error if validation else None)
+    return ScoredStage(surfaces, validation_score, stage)
 
 
 def _split(rows: Rows, rng: np.random.Generator) -> tuple[Rows, Rows | None]:

@@ -7,11 +7,11 @@ import numpy as np
 
 from polysep.model import Sign, Surfaces
 from polysep.model.kernels import Floats, Indices
-from polysep.training.convex import sifting
-from polysep.training.convex.problem import Effort, Sides
+from polysep.training.context import FitContext
+from polysep.training.convex import working_set
+from polysep.training.convex.problem import Sides, StoppingRule
 from polysep.training.convex.terms import Terms
-from polysep.training.crew import Crew
-from polysep.training.incremental import Limits, Sets, heights, stages, tempered, with_ones
+from polysep.training.incremental import Limits, Sets, stages, surface_scores, tempered, with_ones
 from polysep.training.separation.covering import cover
 from polysep.training.separation.faces import CLEARANCE, bisector, widest_plane
 from polysep.training.sources import keep_chances
@@ -82,8 +82,11 @@ def _one_plane(points: Floats, units: Floats, n_a: int) -> Floats | None:
     if width <= WIDE:
         return widest_plane(b, a, a[0], bisector(b[0], a[0]))
     signs = np.where(np.arange(len(points)) < n_a, -1.0, 1.0)
-    sides, effort = Sides(points[:, :-1], signs / len(signs)), Effort(Crew(), sifting.GUESS)
-    plane = _with_unit_normals(sifting.minimise(Terms(width), sides, 0.0, effort).point)
+    sides, stopping = (
+        Sides(points[:, :-1], signs / len(signs)),
+        StoppingRule(FitContext(), working_set.GUESS),
+    )
+    plane = _with_unit_normals(working_set.minimise(Terms(width), sides, 0.0, stopping).point)
     return plane if (signs * (units @ plane)).min() > CLEARANCE else None
 
 
@@ -96,7 +99,7 @@ def _starts(points: Floats, labels: Indices) -> Iterator[Start]:
     for inside in (1, 0):
         own = labels == inside
         for planes in stages(Sets(points[seen], own[seen], weights), Limits(ROUGH_PLANES), rng):
-            within = np.concatenate([heights(planes, block) > 0 for block in blocks])
+            within = np.concatenate([surface_scores(planes, block) > 0 for block in blocks])
             yield Start(planes, inside, np.flatnonzero(within != own))
 
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from polysep.model.kernels import Floats
-from polysep.training.crew import Crew
+from polysep.training.context import FitContext
 from polysep.training.smooth import kernels
 from polysep.training.smooth.feed import Feed, Lesson
 from polysep.training.smooth.kernels import MEMORY, Moments, Planes
@@ -26,7 +26,7 @@ def descend(
     lesson: Lesson,
     draws: float,
     rng: np.random.Generator,
-    crew: Crew,
+    crew: FitContext,
     shared: bool = False,
 ) -> Planes:
     """The planes after `draws` rows of minibatch Adam.

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from polysep.model.kernels import Floats
-from polysep.training.crew import Crew
+from polysep.training.context import FitContext
 from polysep.training.smooth import metrics
 from polysep.training.smooth.forms import forms
 from polysep.training.smooth.ground import Ground
@@ -33,7 +33,9 @@ BOOSTS = 1.15, 1.3, 2.2  # more training needs more noise: for larger, for longe
 class Explorer:
     """Holds every trial so far, so that a fit that runs out of time can take the best."""
 
-    def __init__(self, ground: Ground, cap: float, crew: Crew, rng: np.random.Generator) -> None:
+    def __init__(
+        self, ground: Ground, cap: float, crew: FitContext, rng: np.random.Generator
+    ) -> None:
         self.ground, self.cap, self.crew, self.rng = ground, cap, crew, rng
         self.forms = forms(ground.n_classes, cap)
         self.plain = Recipe.plain(self.forms[0], ground, MIDDLE)

@@ -3,7 +3,12 @@
 import numpy as np
 
 from polysep.model.kernels import Floats, Indices
-from polysep.training.calibration import Verdict, judge, lifts, squared_errors
+from polysep.training.calibration import (
+    ValidationScore,
+    evaluate,
+    intercept_corrections,
+    squared_errors,
+)
 from polysep.training.rows import Rows
 from polysep.training.smooth.metrics import tameness
 from polysep.training.smooth.planes import Step, padded
@@ -51,18 +56,20 @@ class Ground:
         """About the multiplications that a step takes on one fold."""
         return step.effort * self.unit * step.shape.planes * (self.n_classes - 1) * self.X.shape[1]
 
-    def luck(self, verdict: Verdict) -> float:
+    def luck(self, verdict: ValidationScore) -> float:
         """About the share by which chance moves a Brier score that rests on so many errors."""
         return LUCK / np.sqrt(1 + verdict.brier * self._held_trials.sum())
 
-    def judge(self, scores: list[Floats]) -> Verdict:
+    def judge(self, scores: list[Floats]) -> ValidationScore:
         """The verdict on each fold's scores for the rows that it held out."""
-        return judge(np.concatenate(scores), self.held_labels, self.held_weights)
+        return evaluate(np.concatenate(scores), self.held_labels, self.held_weights)
 
     def lifts(self, scores: list[Floats], temperature: float) -> Floats:
         """What to add to each class's held-out scores, so that it is expected as often as seen."""
         logits, ridge = np.concatenate(scores) / temperature, DOUBT / self._held_trials.sum()
-        return temperature * lifts(logits, self.held_labels, self.held_weights, ridge, (1, 1))
+        return temperature * intercept_corrections(
+            logits, self.held_labels, self.held_weights, ridge, (1, 1)
+        )
 
     def lead(self, losses: Floats, rival_losses: Floats) -> float:
         """By how many standard errors the held-out losses are below a rival's, row against row.

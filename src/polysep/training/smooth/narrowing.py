@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from polysep.model.kernels import Floats
-from polysep.training.crew import Crew
+from polysep.training.context import FitContext
 from polysep.training.smooth.ground import Ground
 from polysep.training.smooth.metrics import relevance
 from polysep.training.smooth.planes import scores
@@ -17,7 +17,7 @@ HARMED = 0.15  # so is one that adds this to any one class's, which a rare class
 ENOUGH_ROWS, LEAD = 750, 2.0
 
 
-def needed_columns(trial: Trial, ground: Ground, crew: Crew) -> NDArray[np.bool_]:
+def needed_columns(trial: Trial, ground: Ground, crew: FitContext) -> NDArray[np.bool_]:
     """The fewest that serve the held-out rows best, when each fold keeps its own steepest."""
     if not (sizes := np.bincount(ground.held_labels, minlength=ground.n_classes)).all():
         return np.ones(ground.width, bool)  # nothing would speak for that class's columns

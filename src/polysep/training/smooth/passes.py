@@ -13,7 +13,7 @@ from math import ceil
 import numpy as np
 
 from polysep.model.kernels import Floats
-from polysep.training.crew import Crew
+from polysep.training.context import FitContext
 from polysep.training.data import SAMPLE_CELLS
 from polysep.training.rows import Rows
 from polysep.training.smooth import kernels
@@ -24,7 +24,7 @@ from polysep.training.smooth.kernels import Moments, Planes
 from polysep.training.smooth.metrics import Metric, tameness
 from polysep.training.smooth.planes import padded
 from polysep.training.smooth.simd import LANES
-from polysep.training.sources import Deck
+from polysep.training.sources import Shards
 
 TILES = 16  # to a minibatch, unless that would leave too few steps or outgrow a block
 # A deck within both limits is gathered into one block, whose settled rows can then be passed over.
@@ -48,11 +48,11 @@ class Passes:
 
     def __init__(
         self,
-        deck: Deck,
+        deck: Shards,
         ground: Ground,
         noise: float,
         sparsity: float,
-        crew: Crew,
+        crew: FitContext,
         rng: np.random.Generator,
     ) -> None:
         self.deck, self.width, self.crew, self.rng = deck, ground.width, crew, rng

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from polysep.model import Model, Stage
-from polysep.training.crew import Crew, OutOfTime
+from polysep.training.context import FitContext, OutOfTime
 from polysep.training.data import Data
 from polysep.training.pruning import shrunk
 from polysep.training.smooth.explore import HIGH, Explorer
@@ -27,7 +27,7 @@ FINAL_PACE = 0.5  # the planes start near their places
 PRUNING_BUDGET = 0.003  # as a share of the Brier score
 
 
-def train(data: Data, crew: Crew, rng: np.random.Generator, max_planes: int | None) -> Model:
+def train(data: Data, crew: FitContext, rng: np.random.Generator, max_planes: int | None) -> Model:
     ground, cap = Ground(data.sample, len(data.classes), rng), max_planes or np.inf
     if not ground.folds:
         return _unvalidated(data, ground, crew, rng)
@@ -58,7 +58,7 @@ def train(data: Data, crew: Crew, rng: np.random.Generator, max_planes: int | No
 
 
 def _streamed(
-    data: Data, trial: Trial, ground: Ground, cap: float, crew: Crew, rng: np.random.Generator
+    data: Data, trial: Trial, ground: Ground, cap: float, crew: FitContext, rng: np.random.Generator
 ) -> Model | None:
     """The recipe grown anew on a large table, unless the sample's own model does as well."""
     model, recipe = _first_fold(data, trial, ground), trial.recipe
@@ -82,7 +82,7 @@ def _retrained(
     best: Candidate,
     recipe: Recipe,
     ground: Ground,
-    crew: Crew,
+    crew: FitContext,
     rng: np.random.Generator,
 ) -> Planes:
     """The chosen step again, on every row, from where it left the first fold."""
@@ -94,7 +94,7 @@ def _retrained(
     return raised(planes, ground.lifts(best.scores, best.verdict.temperature))
 
 
-def _unvalidated(data: Data, ground: Ground, crew: Crew, rng: np.random.Generator) -> Model:
+def _unvalidated(data: Data, ground: Ground, crew: FitContext, rng: np.random.Generator) -> Model:
     """Well-regularised hyperplanes, for a table in which no row can be held out."""
     if ground.rows.groups is not None and len(ground.rows) > ground.n_classes:
         raise ValueError(

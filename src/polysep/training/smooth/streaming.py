@@ -13,8 +13,8 @@ from typing import NamedTuple
 import numpy as np
 
 from polysep.model import Model, Stage
-from polysep.training.calibration import Verdict, judge
-from polysep.training.crew import Crew, OutOfTime
+from polysep.training.calibration import ValidationScore, evaluate
+from polysep.training.context import FitContext, OutOfTime
 from polysep.training.data import Data
 from polysep.training.pruning import shrunk
 from polysep.training.smooth.ground import Ground
@@ -22,7 +22,7 @@ from polysep.training.smooth.kernels import Planes
 from polysep.training.smooth.passes import Passes, mapped
 from polysep.training.smooth.planes import Shape, Step, as_surfaces, blank, grown
 from polysep.training.smooth.trials import Recipe
-from polysep.training.sources import Deck
+from polysep.training.sources import Shards
 
 OPENING_EFFORTS = (1, 2, 4)  # on the ladder of shapes that the sample was scouted with
 LARGER, LONGER = 1.5, 3  # the factors on the effort of a doubling, and of a step that only trains
@@ -44,7 +44,7 @@ class Standing(NamedTuple):
     step: Step
     planes: Planes
     model: Model
-    verdict: Verdict
+    verdict: ValidationScore
     cost: float  # the logarithm of the Brier score, and a price on size
 
 
@@ -54,13 +54,13 @@ def improved(
     recipe: Recipe,
     ground: Ground,
     cap: float,
-    crew: Crew,
+    crew: FitContext,
     rng: np.random.Generator,
 ) -> Model | None:
     """The better of the sample's model and one of the whole table; None if no row can judge."""
     crew.check()
     crew.note(f"dealing {data.n_rows:,} rows into blocks")
-    deck = data.deck(partial(mapped, ground.centre, recipe.metrics[-1]), rng)
+    deck = data.shuffled(partial(mapped, ground.centre, recipe.metrics[-1]), rng)
     if deck is None:
         return None
     stream = Stream(data, deck, recipe, ground, crew, rng)
@@ -80,10 +80,10 @@ class Stream:
     def __init__(
         self,
         data: Data,
-        deck: Deck,
+        deck: Shards,
         recipe: Recipe,
         ground: Ground,
-        crew: Crew,
+        crew: FitContext,
         rng: np.random.Generator,
     ) -> None:
         self.data, self.held, self.recipe, self.ground = data, deck.held, recipe, ground
@@ -135,8 +135,8 @@ class Stream:
         path = (self._stage(chosen if s is best else s, s is best) for s in self.path)
         return replace(model, temperature=chosen.verdict.temperature, path=tuple(path))
 
-    def judge(self, model: Model) -> Verdict:
-        return judge(model.encoded_scores(self.held.X), self.held.labels, self.held.weights)
+    def judge(self, model: Model) -> ValidationScore:
+        return evaluate(model.encoded_scores(self.held.X), self.held.labels, self.held.weights)
 
     def _price(self, last: Standing, step: Step) -> float:
         """The gain that would pay for a step."""

@@ -7,7 +7,7 @@ import numpy as np
 from polysep.model import Model, Stage
 from polysep.model.kernels import Indices
 from polysep.training.boxes import CELL_SECONDS, LEAF_PRICES, MOST_CELLS, Tree
-from polysep.training.crew import Crew
+from polysep.training.context import FitContext
 from polysep.training.pruning import pruned
 from polysep.training.smooth.ground import Ground
 from polysep.training.smooth.trials import Candidate
@@ -25,7 +25,7 @@ def boxes_if_better(
     template: Model,
     ground: Ground,
     cap: float,
-    crew: Crew,
+    crew: FitContext,
     rng: np.random.Generator,
 ) -> Model | None:
     """`template` with boxes for surfaces, if they err clearly less, or do as well with less."""

@@ -6,8 +6,8 @@ from itertools import product
 import numpy as np
 
 from polysep.model.kernels import Floats
-from polysep.training.calibration import Verdict
-from polysep.training.crew import Crew
+from polysep.training.calibration import ValidationScore
+from polysep.training.context import FitContext
 from polysep.training.smooth.descent import descend
 from polysep.training.smooth.feed import Lesson
 from polysep.training.smooth.forms import Form
@@ -57,7 +57,7 @@ class Candidate:
     step: Step
     folds: list[Planes]  # of the mapped rows
     scores: list[Floats]  # of the held-out rows
-    verdict: Verdict
+    verdict: ValidationScore
     luck: float  # the share of the Brier score that is not to be trusted
 
     @property
@@ -93,7 +93,7 @@ class Trial:
 
 
 def extensions(
-    jobs: list[tuple[Trial, list[Step]]], ground: Ground, crew: Crew
+    jobs: list[tuple[Trial, list[Step]]], ground: Ground, crew: FitContext
 ) -> list[list[Candidate]]:
     """For each trial, the candidates that its steps would add, starting from its best."""
     tasks = list(product(jobs, ground.folds))
@@ -125,7 +125,7 @@ def climb(
     lesson: Lesson,
     ground: Ground,
     rng: np.random.Generator,
-    crew: Crew,
+    crew: FitContext,
     shared: bool = False,
 ) -> list[Planes]:
     """The planes after each step in turn: the max-min paper's incremental growth."""

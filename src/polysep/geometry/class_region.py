@@ -22,7 +22,7 @@ SPARSE = 16  # if under one variable in this many is in use, it pays to read onl
 
 @dataclass(frozen=True)
 class Polyhedra:
-    """Some polyhedra, as functions: the height of one is the value of its lowest face."""
+    """Some polyhedra, as functions: the score of one is the value of its lowest face."""
 
     planes: Floats  # (faces, variables + 1), offsets last
     starts: Indices
@@ -56,20 +56,22 @@ class Polyhedra:
 
 
 @dataclass(frozen=True)
-class Contest:
+class ClassRegion:
     """One class's polyhedra, and those of all the others."""
 
     own: Polyhedra
     rivals: Polyhedra
 
     @classmethod
-    def of(cls, model: Model, target: int) -> "Contest":
+    def of(cls, model: Model, target: int) -> "ClassRegion":
         """Over the encoded features, for the class at this position in `model.classes`."""
         polyhedra, owners = owned_polyhedra(model)
         return cls(polyhedra[owners == target], polyhedra[owners != target])
 
-    def along(self, origin: Floats, directions: Any) -> "Contest":
-        return Contest(self.own.along(origin, directions), self.rivals.along(origin, directions))
+    def along(self, origin: Floats, directions: Any) -> "ClassRegion":
+        return ClassRegion(
+            self.own.along(origin, directions), self.rivals.along(origin, directions)
+        )
 
 
 def is_polyhedral(model: Model) -> bool:

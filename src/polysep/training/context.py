@@ -15,14 +15,14 @@ from threadpoolctl import ThreadpoolController
 Result = TypeVar("Result")
 LOG = logging.getLogger("polysep")
 POLL = 0.1  # seconds; an endless wait can sleep through Ctrl-C
-_WORKER = "polysep-crew"
+_WORKER = "polysep-fit"
 
 
 class OutOfTime(Exception):
     """The time limit has passed. Whoever holds the best model so far catches this."""
 
 
-class Crew:
+class FitContext:
     """Runs tasks on threads. Results never depend on how many: each task has its own seed."""
 
     def __init__(self, threads: int = 1, time_limit: float | None = None, verbose: bool = False):

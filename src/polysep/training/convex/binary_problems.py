@@ -17,7 +17,7 @@ def class_totals(rows: Rows, n_classes: int) -> Floats:
 
 
 @dataclass(frozen=True, eq=False)
-class Duels:
+class BinaryProblems:
     """`sides` is (surfaces, classes): +1 or -1 for a class that takes part, and otherwise 0."""
 
     rule: Rule
@@ -25,7 +25,7 @@ class Duels:
     balance: Floats | None  # the class weights to undo, if each side is to weigh the same
 
     @classmethod
-    def among(cls, n_classes: int, pairwise: bool, balance: Floats | None) -> "Duels":
+    def among(cls, n_classes: int, pairwise: bool, balance: Floats | None) -> "BinaryProblems":
         each = np.eye(n_classes, dtype=np.int8)
         if n_classes > 2 and not pairwise:
             return cls(Highest(), 2 * each - 1, balance)
@@ -37,8 +37,8 @@ class Duels:
         first, second = np.array(Vote().pairs(n_classes)).T
         return cls(Vote() if n_classes > 2 else Sign(), each[second] - each[first], balance)
 
-    def between(self, classes: Indices) -> "Duels":
-        """The pairwise duels of only these classes."""
+    def between(self, classes: Indices) -> "BinaryProblems":
+        """The pairwise problems of only these classes."""
         return self.among(
             len(classes), True, None if self.balance is None else self.balance[classes]
         )
@@ -47,11 +47,11 @@ class Duels:
         return len(self.sides)
 
     def sizes(self, counts: Floats | Indices) -> Floats:
-        """The rows in each duel, given those of each class."""
+        """The rows in each binary problem, given those of each class."""
         return (self.sides != 0) @ counts.astype(float)
 
     def factors(self, index: int, totals: Floats) -> Floats:
-        """A duel's signed factor on each class's weights, given their totals: costs sum to 1."""
+        """A problem's signed factor on each class's weights, given their totals: costs sum to 1."""
         sides = self.sides[index]
         if self.balance is None:
             return sides / (np.abs(sides) @ totals)

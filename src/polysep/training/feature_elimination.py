@@ -8,7 +8,7 @@ import numpy as np
 from polysep.model import Model
 from polysep.model.kernels import Floats, Indices
 from polysep.training.calibration import squared_errors
-from polysep.training.crew import Crew
+from polysep.training.context import FitContext
 from polysep.training.data import Data
 from polysep.training.rows import Rows
 
@@ -24,7 +24,7 @@ def best_columns(
     train: Callable[[Data], Model],
     data: Data,
     limit: int | None,
-    crew: Crew,
+    context: FitContext,
     rng: np.random.Generator,
 ) -> Data:
     """Train, drop the columns that the model misses least, and repeat until `limit` are left.
@@ -36,15 +36,15 @@ def best_columns(
     if len(_used(data)) > max(limit, SCREENED):
         data = _best(data, _separations(data), max(limit, SCREENED))
     while (excess := len(_used(data)) - limit) > 0:
-        crew.note(f"choosing {limit:,} of {limit + excess:,} columns")
-        with crew.using(1 / (2 + np.log(excess))):
+        context.note(f"choosing {limit:,} of {limit + excess:,} columns")
+        with context.using(1 / (2 + np.log(excess))):
             model = train(replace(data, complete=True))  # the sample is enough to rank columns
         data = _best(data, _losses_without(model, data, rng), limit + excess // 3)
     return data
 
 
 def _sources(data: Data) -> Indices:
-    return data.encoding.recipe[:, 0].astype(np.intp)
+    return data.encoding.feature_table[:, 0].astype(np.intp)
 
 
 def _used(data: Data) -> Indices:
@@ -59,7 +59,7 @@ def _separations(data: Data) -> Floats:
     """Per column in use, the largest share of a feature's variance that lies between classes."""
     rows = data.sample
     shares = rows.weights / rows.weights.sum()
-    X = np.tanh(rows.X / 3)  # outliers count as 3 spreads
+    X = np.tanh(rows.X / 3)  # outliers count as 3 robust standard deviations
     X -= shares @ X
     members = (rows.labels == np.unique(rows.labels)[:, None]) * shares
     between = (1 / members.sum(axis=1)) @ (members @ X) ** 2

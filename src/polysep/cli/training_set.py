@@ -16,21 +16,21 @@ from polysep.cli.features import (
     indexed_features,
     named_features,
 )
-from polysep.cli.manner import Manner
+from polysep.cli.read_options import ReadOptions
 from polysep.cli.roles import Roles, groups_of, weights_of
 from polysep.cli.target import check_class_count, check_stray_rows, labelled_rows
 from polysep.model import Categorical, Encoding, Model
 from polysep.model.lazy import is_dask
-from polysep.tables import Kind, Rows, Source, open_table
+from polysep.tables import Batch, Kind, OpenTable, open_table
 from polysep.tables.labels import classes_of
 from polysep.tables.layout import totals_column
 from polysep.tables.messages import listed, shown
-from polysep.tables.notation import GAPS
+from polysep.tables.notation import MISSING_SPELLINGS
 from polysep.training.identifiers import has_id_name
 
 
 @dataclass(frozen=True)
-class Lesson:
+class TrainingSet:
     """What `fit` takes, and what the model must remember of the file."""
 
     X: Any  # a Polars frame, a sparse matrix, or a Dask frame with Dask arrays beside it
@@ -40,7 +40,7 @@ class Lesson:
     roles: Roles
     labels: Mapping[Any, str]  # the spelling of each class
     spellings: Spellings  # per column of categories
-    manner: Manner
+    read_options: ReadOptions
     forced: Mapping[str, Kind]  # by --type
 
     def learn(self, estimator: Any, rows: Any = None) -> Model:
@@ -55,7 +55,7 @@ class Lesson:
         names = self.roles.features or model.encoding.names
         columns = tuple(map(self._respelled, model.encoding.columns, names))
         labels = [self.labels[label] for label in model.classes.tolist()]
-        source = {**model.source, **replace(self.manner, labels=labels).stored()}
+        source = {**model.source, **replace(self.read_options, labels=labels).stored()}
         return replace(model, encoding=Encoding(columns, bool(self.roles.features)), source=source)
 
     def _disguised(self) -> Any:
@@ -72,24 +72,26 @@ class Lesson:
         return replace(column, levels=tuple(groups.get(level[0], level) for level in column.levels))
 
 
-def read_lesson(data: str, columns: ColumnOptions, file: FileOptions) -> Lesson:
-    if (lesson := read_if_any(data, columns, file)) is None:
+def read_training_set(data: str, columns: ColumnOptions, file: FileOptions) -> TrainingSet:
+    if (training_set := read_if_any(data, columns, file)) is None:
         raise ValueError(f"{data}: there are no rows of data with a label.")
-    return lesson
+    return training_set
 
 
-def read_if_any(data: str, columns: ColumnOptions, file: FileOptions) -> Lesson | None:
+def read_if_any(data: str, columns: ColumnOptions, file: FileOptions) -> TrainingSet | None:
     """None for a file with no row to learn from."""
     # The target's name marks the header, unless it is a numeral, which any row may hold.
     marks = [columns.target] if columns.target and any(map(str.isalpha, columns.target)) else []
-    with open_table(data, Manner().options(file, marks)) as source:
+    with open_table(data, ReadOptions().options(file, marks)) as source:
         rows = source.whole()
-        return _lesson(source, rows, columns, file) if rows else None
+        return _training_set(source, rows, columns, file) if rows else None
 
 
-def _lesson(source: Source, rows: Rows, columns: ColumnOptions, file: FileOptions) -> Lesson | None:
+def _training_set(
+    source: OpenTable, rows: Batch, columns: ColumnOptions, file: FileOptions
+) -> TrainingSet | None:
     roles, forced = Roles.of(source, rows, columns), forced_kinds(source, columns.type or [])
-    notation, target = Manner().notation(file), roles.target
+    notation, target = ReadOptions().notation(file), roles.target
     _check_totals(rows, forced)
     rows, cells = labelled_rows(source, rows, target, notation, columns.drop_unlabelled)
     if not rows:
@@ -109,11 +111,13 @@ def _lesson(source: Source, rows: Rows, columns: ColumnOptions, file: FileOption
         check_row_numbers(found.X, y)
     weights = weights_of(source, rows, roles.weight, found.notation)
     groups = groups_of(source, rows, roles.group, found.notation)
-    manner = _manner(source, target, found)
-    return Lesson(found.X, y, weights, groups, roles, labels, found.spellings, manner, forced)
+    read_options = _read_options(source, target, found)
+    return TrainingSet(
+        found.X, y, weights, groups, roles, labels, found.spellings, read_options, forced
+    )
 
 
-def _check_totals(rows: Rows, forced: dict[str, Kind]) -> None:
+def _check_totals(rows: Batch, forced: dict[str, Kind]) -> None:
     if (name := totals_column(rows)) and name not in forced:
         raise ValueError(
             f"line {rows.lines[-1]} looks like a row of totals: pass --skip {rows.lines[-1]}, or "
@@ -121,9 +125,9 @@ def _check_totals(rows: Rows, forced: dict[str, Kind]) -> None:
         )
 
 
-def _manner(source: Source, target: str, found: Features) -> Manner:
+def _read_options(source: OpenTable, target: str, found: Features) -> ReadOptions:
     notation = found.notation
-    return Manner(
+    return ReadOptions(
         target=target,
         columns=None if source.format == "libsvm" else list(source.names),
         format=source.format,
@@ -131,7 +135,7 @@ def _manner(source: Source, target: str, found: Features) -> Manner:
         separator=source.separator,
         decimal=notation.decimal,
         dates=notation.order,
-        gaps=None if notation.gaps == GAPS else sorted(notation.gaps),
+        gaps=None if notation.missing == MISSING_SPELLINGS else sorted(notation.missing),
         units=found.units or None,
         index_base=found.index_base,
     )

@@ -8,7 +8,7 @@ from typing import Any
 from polysep.cli.arguments import FileOptions
 from polysep.model import Model, ModelFileError
 from polysep.tables import Expected, Notation, Options
-from polysep.tables.notation import GAPS
+from polysep.tables.notation import MISSING_SPELLINGS
 from polysep.tables.spellings import Names
 
 _SEPARATORS = {"tab": "\t", r"\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
@@ -23,7 +23,7 @@ _COLLECTIONS = {"labels": list, "columns": list, "gaps": list, "units": dict}  #
 
 
 @dataclass(frozen=True)
-class Manner:
+class ReadOptions:
     """`Model.source`, with its types. A model that was fitted in Python has none of it."""
 
     target: str | None = None
@@ -39,7 +39,7 @@ class Manner:
     index_base: int | None = None
 
     @classmethod
-    def of(cls, model: Model) -> "Manner":
+    def of(cls, model: Model) -> "ReadOptions":
         known = {f.name: model.source[f.name] for f in fields(cls) if f.name in model.source}
         for key, value in known.items():
             if not _is_valid(key, value) or (key == "labels" and len(value) != len(model.classes)):
@@ -65,8 +65,10 @@ class Manner:
         )
 
     def notation(self, given: FileOptions) -> Notation:
-        gaps = {*(self.gaps or GAPS), *map(str.strip, given.gap or ())} - {*(given.not_gap or ())}
-        return Notation(frozenset(gaps | {""}), _DECIMALS.get(given.decimal or ""), given.dates)
+        missing = {*(self.gaps or MISSING_SPELLINGS), *map(str.strip, given.gap or ())} - {
+            *(given.not_gap or ())
+        }
+        return Notation(frozenset(missing | {""}), _DECIMALS.get(given.decimal or ""), given.dates)
 
     def usual(self, separator: str | None) -> Notation:
         """What decides a doubtful cell. Another separator hints at another country's program."""
@@ -92,10 +94,10 @@ def _lines(text: str) -> range:
 
 def label_texts(model: Model) -> list[str]:
     """Each class as the training file spelled it."""
-    return Manner.of(model).labels or [str(label) for label in model.classes]
+    return ReadOptions.of(model).labels or [str(label) for label in model.classes]
 
 
 def class_named(model: Model, text: str) -> Any:
-    """The class that the training file spelt so. Other text is left for `geometry` to judge."""
+    """The class that the training file spelt so. Other text is left for `geometry` to check."""
     classes = dict(zip(label_texts(model), model.classes.tolist(), strict=True))
     return classes.get(Names(list(classes)).get(text) or text, text)

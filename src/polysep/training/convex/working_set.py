@@ -13,61 +13,61 @@ import numpy as np
 
 from polysep.model.kernels import Floats
 from polysep.training.convex import interior, newton
-from polysep.training.convex.problem import Effort, Sides, Solution, penalty
+from polysep.training.convex.problem import Sides, Solution, StoppingRule, penalty
 from polysep.training.convex.span import Span
 from polysep.training.convex.terms import Terms
 
 # A guess from m of n rows misplaces about n / sqrt(m) of them, so m = n^(2/3) balances the two.
 ROWS_PER_ROOT, ROWS_PER_TERM = 3, 8
-WORTHWHILE = 4  # sifting pays when the table has this many times the rows of a first catch
+WORTHWHILE = 4  # screening pays when the table has this many times the rows of a working set
 GUESS = 1e-2  # the relative gap to which the sample for an anchor is solved
-GAUGED = 200  # rows of a catch, from which a band's width is judged
-MAX_ROUNDS = 40  # 2 to 4 are usual, and each may treble the catch
+GAUGED = 200  # rows of a working set, from which a band's width is estimated
+MAX_ROUNDS = 40  # 2 to 4 are usual, and each may treble the working set
 STORED_CELLS = 2**23  # 64 MB: the terms of more rows than this are never held at once
 EXCESS = 4  # terms to a row: with a penalty, fewer are solved on the rows' side as they are
 
 
-def minimise(terms: Terms, sides: Sides, alpha: float, effort: Effort) -> Solution:
-    """The optimum for rows in memory, by interior-point steps: sifted, if that pays."""
-    size = catch_size(len(sides), len(terms))
+def minimise(terms: Terms, sides: Sides, alpha: float, stopping: StoppingRule) -> Solution:
+    """The optimum for rows in memory, by interior-point steps: screened, if that pays."""
+    size = working_set_size(len(sides), len(terms))
     if size * WORTHWHILE > len(sides) or size * len(terms) > STORED_CELLS:
-        return _on_every_row(terms, sides, alpha, effort)
-    guess = minimise(terms, _sample(sides, size), alpha, effort.to(GUESS)).point
-    sifting = Sifting(terms, sides, len(sides), guess, alpha, effort)
-    while sifting.solution is None:
-        sifting.advance(sifting.sieve.catch(sides))
-    return sifting.solution
+        return _on_every_row(terms, sides, alpha, stopping)
+    guess = minimise(terms, _sample(sides, size), alpha, stopping.to(GUESS)).point
+    solver = WorkingSetSolver(terms, sides, len(sides), guess, alpha, stopping)
+    while solver.solution is None:
+        solver.advance(solver.screening.apply(sides))
+    return solver.solution
 
 
-def catch_size(n_rows: float, n_terms: int) -> int:
+def working_set_size(n_rows: float, n_terms: int) -> int:
     return int(ROWS_PER_ROOT * n_rows ** (2 / 3) + ROWS_PER_TERM * n_terms)
 
 
-def _on_every_row(terms: Terms, sides: Sides, alpha: float, effort: Effort) -> Solution:
+def _on_every_row(terms: Terms, sides: Sides, alpha: float, stopping: StoppingRule) -> Solution:
     costs = np.abs(sides.costs)
     if len(terms) < len(sides) and len(terms) * len(sides) > STORED_CELLS:
-        return interior.minimise(newton.Unstored(terms, sides), costs, alpha, effort)
+        return interior.minimise(newton.Unstored(terms, sides), costs, alpha, stopping)
     span = Span(terms, sides.X, EXCESS if alpha else 1)
     signed = np.multiply(span.table, np.sign(sides.costs), out=span.table)
-    solution = interior.minimise(signed, costs, alpha, effort)
+    solution = interior.minimise(signed, costs, alpha, stopping)
     return solution._replace(point=span.lift(solution.point))
 
 
 @dataclass(frozen=True)
-class Catch:
-    """What a sieve takes from a block. Catches add up to that of all their blocks."""
+class WorkingSet:
+    """What screening keeps of a block. The blocks' working sets add up to the table's."""
 
     kept: tuple[Sides, ...]
     lump: Floats  # the terms of the other rows inside the margin, summed with their signed costs
     lump_cost: float
-    errors: float  # the error sum of (5) at the sieve's latest point
+    errors: float  # the error sum of (5) at the screening rule's latest point
 
-    def __add__(self, other: "Catch") -> "Catch":
-        return Catch(*map(operator.add, vars(self).values(), vars(other).values()))
+    def __add__(self, other: "WorkingSet") -> "WorkingSet":
+        return WorkingSet(*map(operator.add, vars(self).values(), vars(other).values()))
 
 
 @dataclass(frozen=True)
-class Sieve:
+class ScreeningRule:
     """Keeps the rows within `band` of the anchor's margin, or across it at any of the `probes`."""
 
     terms: Terms
@@ -76,7 +76,7 @@ class Sieve:
     probes: tuple[Floats, ...]
     latest: Floats
 
-    def catch(self, sides: Sides) -> Catch:
+    def apply(self, sides: Sides) -> WorkingSet:
         """The pass, on one block."""
         shortfalls = sides.shortfalls(self.terms, self.anchor)
         inside, kept = shortfalls > 0, np.abs(shortfalls) <= self.band
@@ -86,7 +86,7 @@ class Sieve:
         if self.latest is not (self.anchor, *self.probes)[-1]:
             shortfalls = sides.shortfalls(self.terms, self.latest)
         lumped = sides.costs * (inside & ~kept)
-        return Catch(
+        return WorkingSet(
             (sides[np.flatnonzero(kept)],),
             self.terms.sums(sides.X, lumped),
             float(np.abs(lumped).sum()),
@@ -94,7 +94,7 @@ class Sieve:
         )
 
 
-class Sifting:
+class WorkingSetSolver:
     """The rounds for one problem of `n_rows` rows, of which `sample` is in memory."""
 
     def __init__(
@@ -104,57 +104,59 @@ class Sifting:
         n_rows: float,
         guess: Floats,
         alpha: float,
-        effort: Effort,
+        stopping: StoppingRule,
     ) -> None:
-        self.terms, self.alpha, self.effort = terms, alpha, effort
-        size = catch_size(n_rows, len(terms))
+        self.terms, self.alpha, self.stopping = terms, alpha, stopping
+        size = working_set_size(n_rows, len(terms))
         self._sample = sample[:: max(1, int(len(sample) * size / n_rows / GAUGED))]
         self._n_rows, self._at_anchor = n_rows, self._sample.shortfalls(terms, guess)
         band = self._cutoff(np.abs(self._at_anchor), size)
-        self.sieve = Sieve(terms, guess, band, (), guess)
+        self.screening = ScreeningRule(terms, guess, band, (), guess)
         self.solution: Solution | None = None
         self._best, self._least = guess, np.inf
         self._modelled, self._steps, self._exact = -np.inf, 0, True
 
-    def advance(self, catch: Catch) -> None:
-        """Finish if the last answer holds for all the rows, or else solve for this catch."""
-        point, effort = self.sieve.latest, self.effort
-        value = catch.errors + penalty(self.alpha, point)
+    def advance(self, working_set: WorkingSet) -> None:
+        """Finish if the last answer holds for all the rows, or else solve for this working set."""
+        point, stopping = self.screening.latest, self.stopping
+        value = working_set.errors + penalty(self.alpha, point)
         if value < self._least:
             self._best, self._least = point, value
-        holds = catch.errors - self._modelled <= effort.tol / 2 * value + interior.NEGLIGIBLE
-        spent = len(self.sieve.probes) == MAX_ROUNDS or not self._exact
-        if holds or spent or (self._steps and effort.out_of_time()):
+        holds = (
+            working_set.errors - self._modelled <= stopping.tol / 2 * value + interior.NEGLIGIBLE
+        )
+        spent = len(self.screening.probes) == MAX_ROUNDS or not self._exact
+        if holds or spent or (self._steps and stopping.out_of_time()):
             self.solution = Solution(self._best, self._steps, self._exact and (holds or not spent))
             return
-        signed, costs = self._reduced(catch)
-        closer = effort.to(effort.tol / 2)
+        signed, costs = self._reduced(working_set)
+        closer = stopping.to(stopping.tol / 2)
         point, steps, self._exact = interior.minimise(signed, costs, self.alpha, closer)
         self._modelled = float(costs @ np.maximum(1 - point @ signed, 0))
         self._steps = max(self._steps, steps)
-        probes = (*self.sieve.probes, self._towards(point, len(costs)))
-        self.sieve = replace(self.sieve, probes=probes, latest=point)
+        probes = (*self.screening.probes, self._towards(point, len(costs)))
+        self.screening = replace(self.screening, probes=probes, latest=point)
 
-    def _reduced(self, catch: Catch) -> tuple[Floats, Floats]:
+    def _reduced(self, working_set: WorkingSet) -> tuple[Floats, Floats]:
         """The signed terms and the costs of the kept rows, and of the lump if there is one."""
-        costs = np.concatenate([part.costs for part in catch.kept])
-        signed = self.terms.expand(np.concatenate([part.X for part in catch.kept]))
+        costs = np.concatenate([part.costs for part in working_set.kept])
+        signed = self.terms.expand(np.concatenate([part.X for part in working_set.kept]))
         signed *= np.sign(costs)
-        if not catch.lump_cost:
+        if not working_set.lump_cost:
             return signed, np.abs(costs)
-        mean = catch.lump / catch.lump_cost
-        return np.column_stack([signed, mean]), np.append(np.abs(costs), catch.lump_cost)
+        mean = working_set.lump / working_set.lump_cost
+        return np.column_stack([signed, mean]), np.append(np.abs(costs), working_set.lump_cost)
 
-    def _towards(self, point: Floats, caught: int) -> Floats:
-        """The way from the anchor to a point, cut short if it would more than treble the catch."""
+    def _towards(self, point: Floats, n_kept: int) -> Floats:
+        """The way from the anchor to a point, cut short where the working set would treble."""
         before, after = self._at_anchor, self._sample.shortfalls(self.terms, point)
         crosses = (before > 0) != (after > 0)
         when = np.divide(before, before - after, out=np.ones_like(before), where=crosses)
-        share = self._cutoff(when[np.abs(before) > self.sieve.band], 2 * caught)
-        return point if share >= 1 else share * point + (1 - share) * self.sieve.anchor
+        share = self._cutoff(when[np.abs(before) > self.screening.band], 2 * n_kept)
+        return point if share >= 1 else share * point + (1 - share) * self.screening.anchor
 
     def _cutoff(self, values: Floats, count: int) -> float:
-        """The value below which about `count` of the table's rows lie, judging by the sample's."""
+        """The value below which about `count` of the table's rows lie, by the sample's estimate."""
         rank = int(count * len(self._sample) / self._n_rows)
         return float(np.partition(values, rank)[rank]) if rank < len(values) else np.inf
 
