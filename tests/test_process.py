@@ -15,7 +15,7 @@ from sklearn.datasets import load_iris
 import polysep
 from polysep import MaxMinClassifier, load
 from tests.command import spawn, write
-from tests.test_model_file import SAVED
+from tests.model.test_model_file import SAVED
 
 MODEL = SAVED / "highest.json"
 HEADER, ROW = "size;colour;id;day\n", "1,5;red;a;02/01/2024\n"

@@ -19,7 +19,7 @@ from polysep.cli.arguments import ScoringOptions
 from polysep.cli.reading import read_for
 from polysep.tables import delimited
 from tests.command import QUICK, as_csv, run, sample_rows, write
-from tests.test_files import CLEAN, ROWS, SAME, changed, dated, with_cell
+from tests.tables.test_files import CLEAN, ROWS, SAME, changed, dated, with_cell
 
 AS_IT_IS = ScoringOptions()
 FRAME = pd.read_csv(io.StringIO(CLEAN), parse_dates=["joined"])

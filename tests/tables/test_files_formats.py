@@ -15,7 +15,7 @@ from sklearn.datasets import dump_svmlight_file
 from polysep import load
 from polysep.tables import typed
 from tests.command import QUICK, run, write
-from tests.test_files import CLEAN, ROWS, assert_is_sample, read
+from tests.tables.test_files import CLEAN, ROWS, assert_is_sample, read
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 

@@ -15,7 +15,7 @@ from polysep.model import file
 from polysep.model.atomic import replacing
 from tests.command import run, write
 
-SAVED = Path(__file__).parent / "saved_models"
+SAVED = Path(__file__).parents[1] / "saved_models"
 EXPECTED = json.loads((SAVED / "expected.json").read_text("utf-8"))
 ROWS = np.array(EXPECTED["rows"], object)
 STRANGE = [None, True, -1, 0, 1, 2, 10**6, 2**63, 10**400, 0.5, -1e308, float("nan"), float("inf")]
