@@ -17,6 +17,8 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic, models, overload, register_model
 
+from polysep.model.fingerprint import fingerprint
+
 BYTES = 64
 Lanes = Any  # for annotations: the values exist only inside compiled code
 
@@ -26,6 +28,8 @@ def kernel(signature: Any = None, **options: Any) -> Callable[[Callable[..., Any
 
     def compile_(function: Callable[..., Any]) -> Any:
         jit = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True, **options}
+        # The cache's files are named after this, so a change to an imported step compiles anew.
+        function.__qualname__ += f"_{fingerprint(function.__module__)}"
         try:
             return numba.njit(signature, cache=True, **jit)(function)
         except RuntimeError:  # Numba found nowhere to keep its cache
