@@ -130,3 +130,17 @@ def test_threads_fit_save_load_and_predict_at_once(tmp_path):
     with ThreadPoolExecutor(4) as pool:
         found = [*pool.map(job, range(4)), *pool.map(shared.decision_function, [X] * 50)]
     np.testing.assert_array_equal(found, [alone] * len(found))
+
+
+@pytest.mark.parametrize("name", ["MaxMinClassifier", "load", "optimize"])
+def test_the_library_refuses_a_disabled_jit(name):
+    done = spawn("-c", f"from polysep import {name}", env=os.environ | {"NUMBA_DISABLE_JIT": "1"})
+    assert b"NUMBA_DISABLE_JIT is not supported" in done.stderr.splitlines()[-1]
+
+
+@pytest.mark.parametrize("words", [("show", MODEL), ("fit", "example:iris", "-o", "model.json")])
+def test_the_command_refuses_a_disabled_jit_in_one_line(words, tmp_path):
+    done = spawn("-m", "polysep", *words, cwd=tmp_path, env=os.environ | {"NUMBA_DISABLE_JIT": "1"})
+    [line] = done.stderr.splitlines()
+    assert line.startswith(b"Error: NUMBA_DISABLE_JIT is not supported")
+    assert done.returncode == 1

@@ -9,6 +9,7 @@ import typer
 from polysep.cli import evaluate, explain, export, fit, plot, predict, show
 from polysep.cli.parameters import OPEN_ENDED
 from polysep.cli.startup import spare_the_collector
+from polysep.jit import JitDisabledError
 
 app = typer.Typer(
     add_completion=False,
@@ -45,7 +46,7 @@ def main() -> None:
         sys.exit(
             f"Error: {error.filename}: {error.strerror}." if error.filename else f"Error: {error}"
         )
-    except ValueError as error:
+    except (ValueError, JitDisabledError) as error:
         sys.exit(f"Error: {error}")
     except MemoryError:
         sys.exit("Error: There is not enough memory: use fewer rows or columns.")

@@ -17,7 +17,10 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic, models, overload, register_model
 
+from polysep.jit import require_jit
 from polysep.model.fingerprint import fingerprint
+
+require_jit()
 
 BYTES = 64
 Lanes = Any  # for annotations: the values exist only inside compiled code

@@ -9,6 +9,7 @@ import numba
 import numpy as np
 from numpy.typing import NDArray
 
+from polysep.jit import require_jit
 from polysep.optimize.result import Array
 
 RIDGE = 1e-13  # Relative; keeps the Gram matrix of dependent gradients positive definite.
@@ -49,6 +50,7 @@ class Bundle:
 
 
 def _compiled(function: Callable[..., Any]) -> Any:
+    require_jit()
     compiled = numba.njit(function, nogil=True, error_model="numpy", fastmath={"reassoc"})
     with suppress(RuntimeError):  # No folder is writable.
         compiled.enable_caching()
