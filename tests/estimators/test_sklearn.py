@@ -1,6 +1,7 @@
 """The three estimators as citizens of scikit-learn."""
 
 import pickle
+from functools import partial
 
 import numpy as np
 import pytest
@@ -9,6 +10,7 @@ from sklearn.datasets import load_iris
 from sklearn.decomposition import PCA
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
+from sklearn.utils import check_random_state
 from sklearn.utils.estimator_checks import (
     check_dataframe_column_names_consistency,
     parametrize_with_checks,
@@ -47,3 +49,16 @@ def test_a_clone_and_a_pickle_give_the_same_scores(estimator):
     fitted = clone(estimator).fit(X, y)
     for twin in (clone(fitted).fit(X, y), pickle.loads(pickle.dumps(fitted))):
         np.testing.assert_array_equal(twin.decision_function(X), fitted.decision_function(X))
+
+
+def test_no_random_state_follows_the_global_seed(request):
+    state = check_random_state(None)  # the one that np.random.seed sets
+    request.addfinalizer(partial(state.set_state, state.get_state()))
+    X, y = load_iris(return_X_y=True)
+
+    def scores(seed):
+        state.seed(seed)
+        return MaxMinClassifier(2, random_state=None).fit(X, y).decision_function(X)
+
+    np.testing.assert_array_equal(scores(1), scores(1))
+    assert not np.array_equal(scores(1), scores(2))

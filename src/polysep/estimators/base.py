@@ -9,7 +9,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import BaseEstimator, ClassifierMixin
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.utils.validation import check_is_fitted, check_random_state, validate_data
 
 from polysep.estimators.inputs import labelled, tally, thread_count
 from polysep.model import Categorical, Ignored, Model
@@ -138,8 +138,8 @@ class BoundaryClassifier(ClassifierMixin, BaseEstimator, ABC):
         return table
 
     def _seed(self) -> Any:
-        if isinstance(self.random_state, np.random.RandomState):
-            return self.random_state.randint(2**31)
+        if self.random_state is None or isinstance(self.random_state, np.random.RandomState):
+            return check_random_state(self.random_state).randint(2**31)
         return self.random_state
 
     def __sklearn_tags__(self) -> Any:

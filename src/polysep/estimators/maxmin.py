@@ -30,7 +30,7 @@ class MaxMinClassifier(BoundaryClassifier):
     n_jobs : int or None
         Threads; None is every core that the process may use. It never changes the model.
     random_state : int or None
-        The same seed and table give the same model.
+        The same seed and table give the same model. None follows `np.random.seed`.
     verbose : bool
         Print progress to standard error.
 
