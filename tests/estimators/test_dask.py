@@ -138,8 +138,8 @@ def test_labels_and_weights_are_matched_to_rows_however_they_are_cut():
         (frame, pd.Series(y), da.from_array(weights, 10)),
     ]:
         found = LinearClassifier().fit(*given)
-        assert found.classes_.tolist() == [0, 1, 2]
-        np.testing.assert_allclose(found.model_.decision_function(X), wanted)
+        assert found.classes_.tolist() == [0, 1, 2, 3]
+        np.testing.assert_allclose(found.decision_function(X), wanted)
 
 
 @pytest.mark.parametrize(

@@ -153,7 +153,7 @@ def test_rows_and_classes_of_zero_weight_are_absent():
     X[150:, 0], y[190:] = np.inf, 5
     weighted = fit(X, y, sample_weight=np.arange(200) < 150)
     assert_same(weighted, fit(X[:150], y[:150]))
-    assert list(weighted.classes_) == [0, 1]
+    assert list(weighted.model_.classes) == [0, 1]
 
 
 def test_class_weights_move_the_boundary():

@@ -12,15 +12,18 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.validation import check_is_fitted, check_random_state, validate_data
 
 from polysep.estimators.inputs import labelled, tally, thread_count
+from polysep.estimators.padding import PaddedModel
 from polysep.model import Categorical, Ignored, Model
 from polysep.model.kernels import Floats
 from polysep.model.lazy import is_dask, outline
+from polysep.model.surfaces import frozen
 from polysep.model.table import Records, as_table
 from polysep.training.columns import MANY_NUMERALS, UNIQUE
 from polysep.training.context import FitContext, serial_blas
 from polysep.training.coverage import with_coverage
 from polysep.training.data import Data, prepare
 from polysep.training.feature_elimination import best_columns
+from polysep.training.sources import Source
 
 ROWS_PER_LEVEL = 10  # a text column with fewer may not be a category at all
 
@@ -66,7 +69,8 @@ class BoundaryClassifier(ClassifierMixin, BaseEstimator, ABC):
         y : array or column
             The class of each row.
         sample_weight : array or None
-            A weight per row. A row of weight zero is as good as absent.
+            A weight per row. A row of weight zero is as good as absent. A class that has no
+            weight stays in `classes_`, with probability 0, but is not in `model_`.
         groups : array or None
             A label per row. Rows of one group never straddle a validation split.
         """
@@ -76,19 +80,21 @@ class BoundaryClassifier(ClassifierMixin, BaseEstimator, ABC):
         rng = np.random.default_rng(self._seed()).spawn(1)[0]
         table = as_table(outline(X) if is_dask(X) else X)
         beside = y, sample_weight, groups, self.class_weight
+        source: Source
         if is_dask(X):
             from polysep.estimators.partitioned import partitioned
 
             context.note(f"reading {X.npartitions:,} partitions")
-            data = prepare(*partitioned(X, *beside), rng)
+            source, classes, factors = partitioned(X, *beside)
         else:
-            data = prepare(*labelled(table, *beside), rng)
+            source, classes, factors = labelled(table, *beside)
+        data = prepare(source, classes[factors > 0], factors[factors > 0], rng)
         _warn_of_doubtful_columns(data)
         train = partial(self._train, context=context, rng=rng)
         with serial_blas():
             data = best_columns(train, data, self.max_features, context, rng)
             model = with_coverage(train(data), data.sample)
-        self.model_, self.classes_, self.path_ = model, model.classes, model.path
+        self.model_, self.classes_, self.path_ = model, frozen(classes), model.path
         self.n_features_in_ = table.shape[1]
         self.__dict__.pop("feature_names_in_", None)
         if table.named:
@@ -103,12 +109,12 @@ class BoundaryClassifier(ClassifierMixin, BaseEstimator, ABC):
     def predict_proba(self, X: Any) -> Floats:
         """The probability of each class, in the order of `classes_`."""
         table = self._matching(X)
-        return self.model_.predict_proba(table)
+        return self._over_all_classes().predict_proba(table)
 
     def decision_function(self, X: Any) -> Floats:
         """The score of each class; with two classes one number, positive for `classes_[1]`."""
         table = self._matching(X)
-        return self.model_.decision_function(table)
+        return self._over_all_classes().decision_function(table)
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """The weighted share of rows that `predict` gets right."""
@@ -120,6 +126,12 @@ class BoundaryClassifier(ClassifierMixin, BaseEstimator, ABC):
         else:
             right, whole = tally(self.model_, table, y, sample_weight)
         return float(right / whole)
+
+    def _over_all_classes(self) -> Model | PaddedModel:
+        """What answers with a column for each of `classes_`."""
+        if len(self.classes_) == len(self.model_.classes):
+            return self.model_
+        return PaddedModel(self.model_, self.classes_)
 
     def _matching(self, X: Any) -> Any:
         """The table, if its columns are those of `fit`. Only a mismatch pays for scikit-learn."""

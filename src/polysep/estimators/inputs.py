@@ -21,7 +21,10 @@ HEAVIEST = 1e30  # so that sums, products and squares of weights stay finite
 def labelled(
     table: Table, y: Any, sample_weight: Any, groups: Any, class_weight: Any
 ) -> tuple[Labelled, NDArray[Any], Floats]:
-    """The table with its labels as codes; the classes that have weight; and their weights."""
+    """The table with its labels as codes; every class; and each class's weight, 0 if it has none.
+
+    The codes count only the classes that have weight.
+    """
     n_rows = table.shape[0]
     check_shape(table.shape, y)
     classes, labels = coded(y, n_rows, "target")
@@ -33,7 +36,7 @@ def labelled(
     check_classes(classes[present])
     codes = None if groups is None else coded(groups, n_rows, "groups")[1]
     source = Labelled(table, labels.astype(np.int16), weights, codes)
-    return source, classes[present], factors[present]
+    return source, classes, factors
 
 
 def check_shape(shape: tuple[int, int], y: Any) -> None:

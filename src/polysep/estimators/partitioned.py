@@ -47,15 +47,15 @@ def partitioned(
     check_shape((len(counts), n_columns), y)
     classes = coded(np.array(list(counts), object), len(counts), "target")[0]
     factors = class_factors(class_weight, classes, np.array([totals[c] for c in classes.tolist()]))
-    check_classes(classes := classes[factors > 0])
-    codes = {label: code for code, label in enumerate(classes.tolist())}
+    check_classes(present := classes[factors > 0])
+    codes = {label: code for code, label in enumerate(present.tolist())}
     parts = [
         delayed(_labelled)(number, delayed(codes, traverse=False), *piece)
         for number, (piece, census) in enumerate(zip(pieces, censuses, strict=True))
         if any(label in codes and count for label, (_, count) in census.items())
     ]
     source = Partitions(parts, np.array([counts[label] for label in codes]), n_columns)
-    return source, classes, factors[factors > 0]
+    return source, classes, factors
 
 
 def tallied(model: Model, X: Any, y: Any, sample_weight: Any) -> Floats:
