@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from polysep.model import Encoding, Highest, Model, Numeric, Sign, Surfaces, Vote
+from polysep.model import Categorical, Encoding, Highest, Model, Numeric, Sign, Surfaces, Vote
 
 RULES = {
     "sign": (Sign(1), 2),
@@ -18,6 +18,31 @@ def plain_encoding(width, rng):
         Numeric(f"x{j}", rng.normal(), rng.uniform(0.5, 2), -4.0, 4.0, 1.0) for j in range(width)
     ]
     return Encoding(tuple(columns), named=False)
+
+
+def curved_encoding(rng):
+    """Curves of one segment and of many, with the centre within and beyond, beside other kinds."""
+    knots = tuple(np.sort(rng.uniform(-3, 3, 11)).tolist())
+    return Encoding(
+        (
+            Numeric("many", 0.3, 1.0, -4.0, 4.0, 1.0, flags_gaps=True, knots=knots),
+            Numeric("flat", -0.5, 2.0, -4.0, 4.0, 1.0),
+            Categorical("colour", (("blue",), ("green",), ("red",)), flags_gaps=True),
+            Numeric("one", 2.5, 1.0, -4.0, 4.0, 1.0, knots=(-1.0, 1.5)),
+            Numeric("count", 1.0, 1.0, -4.0, 4.0, 1.0, whole=True, knots=(-2.0, 0.0, 1.0, 3.0)),
+        )
+    )
+
+
+def curved_table(encoding, n_rows, rng):
+    """Columns for `curved_encoding`: cells at, between and beyond the knots, and missing ones."""
+    table = {"colour": rng.choice(np.array(["blue", "green", "red", "new", None]), n_rows)}
+    for column in encoding.columns:
+        if isinstance(column, Numeric):
+            special = rng.choice([*column.knots, column.centre, np.nan, -1e3, 50], n_rows)
+            between = rng.uniform(-4, 4, n_rows)
+            table[column.name] = np.where(rng.random(n_rows) < 0.4, special, between)
+    return {name: table[name].tolist() for name in encoding.names}
 
 
 def random_model(rule, rng, encoding=None, quadric=False):

@@ -59,7 +59,7 @@ def test_layout_does_not_matter_but_an_edit_does(path):
         ('{"learner": {}}', "not a polysep model"),
         ('["polysep-model"]', "not a polysep model"),
         (json.dumps(document())[:-9], "cut short"),
-        (json.dumps({**document(), "version": 2}), "version 2.*upgrade"),
+        (json.dumps({**document(), "version": 3}), "version 3.*upgrade"),
         ('{"format": "polysep-model", "source": ' + "[" * 10**6, "damaged"),
         (json.dumps({**document(), "source": {"a": json.loads("[" * 99 + "]" * 99)}}), "nested"),
         (json.dumps({**document(), "classes": ["a", "b" * 10**5, "c"]}), "10,000 characters"),

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from polysep.model import Model
-from polysep.model.kernels import Floats, Indices
+from polysep.model.arrays import Floats, Indices
 from polysep.model.value import MAX_CLASSES, softmax
 from polysep.tables.messages import shown
 

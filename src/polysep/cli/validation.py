@@ -16,7 +16,7 @@ from polysep.cli.scores import Scores
 from polysep.cli.target import labelled_rows
 from polysep.cli.training_set import read_training_set
 from polysep.model import Model
-from polysep.model.kernels import Indices
+from polysep.model.arrays import Indices
 from polysep.tables.labels import places_of
 from polysep.tables.messages import listed, warn
 

@@ -14,7 +14,7 @@ from sklearn.utils.validation import check_is_fitted, check_random_state, valida
 from polysep.estimators.inputs import labelled, tally, thread_count
 from polysep.estimators.padding import PaddedModel
 from polysep.model import Categorical, Ignored, Model
-from polysep.model.kernels import Floats
+from polysep.model.arrays import Floats
 from polysep.model.lazy import is_dask, outline
 from polysep.model.surfaces import frozen
 from polysep.model.table import Records, as_table

@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 from sklearn.utils import column_or_1d
 
 from polysep.model import Model, cells
+from polysep.model.arrays import Floats, Indices
 from polysep.model.encoding import check_width
-from polysep.model.kernels import Floats, Indices
 from polysep.model.table import Coded, Table
 from polysep.model.value import MAX_CLASSES
 from polysep.training.sources import Labelled

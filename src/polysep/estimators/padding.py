@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from polysep.model import Model
-from polysep.model.kernels import Floats
+from polysep.model.arrays import Floats
 from polysep.model.lazy import lazy_on_dask
 
 FAR_BELOW = 1000.0  # temperatures; exp(-1000) is exactly 0, so the scores match the probabilities

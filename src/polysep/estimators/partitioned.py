@@ -20,7 +20,7 @@ from polysep.estimators.inputs import (
     tally,
 )
 from polysep.model import Model
-from polysep.model.kernels import Floats
+from polysep.model.arrays import Floats
 from polysep.model.lazy import is_dask, is_frame, loose_shuffles, out_of_line, outline, pieces_of
 from polysep.model.table import as_table
 from polysep.training.partitions import Partitions

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from polysep.model import Encoding, Model, cells
-from polysep.model.kernels import Floats
+from polysep.model.arrays import Floats
 from polysep.model.table import ArrayTable, Table, as_table
 from polysep.training.columns import Extent, draft_encoding, fit_encoding
 from polysep.training.context import serial_blas

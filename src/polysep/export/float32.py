@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from polysep.export.plan import Plan, nonzero
 from polysep.model import Model, kernels
-from polysep.model.kernels import Floats, Indices
+from polysep.model.arrays import Floats, Indices
 from polysep.model.lanes import kernel
 from polysep.model.table import as_table
 

@@ -9,7 +9,8 @@ import numpy as np
 
 from polysep.export.plan import Plan, unused
 from polysep.model import Categorical, Model, Numeric
-from polysep.model.kernels import LARGEST, LEVEL, MISSING, Floats, Indices
+from polysep.model.arrays import Floats, Indices
+from polysep.model.kernels import LARGEST, LEVEL, MISSING
 
 OPSET, IR_VERSION = 19, 9  # the first in which Equal compares strings
 SPARSE_BELOW = 0.5  # of weights nonzero; each then takes 12 bytes with its position, and not 8
@@ -125,7 +126,7 @@ def _codes(graph: _Graph, column: Categorical, cells: str, missing: str) -> str:
 
 
 def _features(graph: _Graph, plan: Plan, raw: str) -> str:
-    _, kinds, centres, scales = np.array(plan.features, float).T[:, :, None]
+    _, kinds, centres, scales, *_ = np.array(plan.features, float).T[:, :, None]
     missing = graph("IsNaN", raw)
     features = graph("Where", missing, 0.0, graph("Div", graph("Sub", raw, centres), scales))
     if (kinds == MISSING).any():

@@ -7,8 +7,8 @@ from functools import cached_property
 import numpy as np
 
 from polysep.model import Categorical, Model, Surfaces, Vote
+from polysep.model.arrays import Floats, Indices
 from polysep.model.encoding import Feature
-from polysep.model.kernels import Floats, Indices
 
 Label = str | int | float | bool
 

@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from polysep.model import Model, Sign, Vote, cells
-from polysep.model.kernels import Floats, Indices
+from polysep.model.arrays import Floats, Indices
 from polysep.model.surfaces import starts
 from polysep.model.wording import abridged
 

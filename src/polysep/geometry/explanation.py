@@ -10,9 +10,9 @@ from polysep.geometry.class_region import ClassRegion, is_polyhedral
 from polysep.geometry.moves import CATEGORY_COST, Freedom, Moves
 from polysep.geometry.row import Row
 from polysep.model import Highest, Model, Vote
+from polysep.model.arrays import Floats
 from polysep.model.description import conditions
 from polysep.model.formulas import Formulas
-from polysep.model.kernels import Floats
 
 SAFETY = 1 - 1e-9  # keeps a radius clear of round-off
 

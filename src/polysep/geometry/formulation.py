@@ -13,7 +13,8 @@ from polysep.geometry.class_region import ClassRegion, Polyhedra, class_index
 from polysep.geometry.limits import Limits, Names
 from polysep.geometry.program import Program
 from polysep.model import Categorical, Encoding, Model, Numeric
-from polysep.model.kernels import LEVEL, NUMBER, Floats, Indices
+from polysep.model.arrays import Floats, Indices
+from polysep.model.kernels import LEVEL, NUMBER
 
 MARGIN = 1e-3  # in units of score
 LEAST_MARGIN = 1e-5  # a smaller one is lost in a solver's tolerance, and other classes get in

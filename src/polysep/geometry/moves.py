@@ -11,7 +11,8 @@ from polysep.geometry.limits import Limits
 from polysep.geometry.program import Program
 from polysep.geometry.row import Row
 from polysep.model import Categorical, Numeric
-from polysep.model.kernels import LEVEL, MISSING, NUMBER, Floats
+from polysep.model.arrays import Floats
+from polysep.model.kernels import LEVEL, MISSING, NUMBER
 
 CATEGORY_COST = 1.0  # a change of category is as far as one robust standard deviation of a number
 NO_MOVE = 1e-12  # robust standard deviations; less than this is the solver's round-off

@@ -7,7 +7,7 @@ import numpy as np
 from scipy.optimize import Bounds, LinearConstraint
 from scipy.sparse import csr_array
 
-from polysep.model.kernels import Floats, Indices
+from polysep.model.arrays import Floats, Indices
 
 
 class Variable(NamedTuple):

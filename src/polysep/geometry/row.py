@@ -11,7 +11,7 @@ import numpy as np
 from scipy.sparse import issparse
 
 from polysep.model import Categorical, Column, Encoding, Numeric
-from polysep.model.kernels import Floats
+from polysep.model.arrays import Floats
 from polysep.model.table import as_table
 
 _NUMERAL = re.compile(r"-?\d+(\.\d+)?")

@@ -17,7 +17,7 @@ from scipy.optimize import Bounds, milp
 
 from polysep.geometry.class_region import ClassRegion
 from polysep.geometry.moves import Moves
-from polysep.model.kernels import Floats, Indices
+from polysep.model.arrays import Floats, Indices
 
 GAP = 4e-4  # relative; the tree and HiGHS may each lose this much, which stays under 0.1%
 # HiGHS's tolerances are absolute, 1e-7 and 1e-6, so planes are scaled to weights of this size.

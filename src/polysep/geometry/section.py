@@ -7,7 +7,7 @@ import numpy as np
 
 from polysep.geometry.class_region import Polyhedra, owned_polyhedra
 from polysep.model import Encoding, Model, Numeric
-from polysep.model.kernels import Floats, Indices
+from polysep.model.arrays import Floats, Indices
 
 SQUARE = np.array([[0.0, 0.0], [1.0, 0.0], [1.0, 1.0], [0.0, 1.0]])
 AXES = Encoding(tuple(Numeric(name, 0.0, 1.0, 0.0, 1.0, 1.0) for name in "uv"))

@@ -1,14 +1,19 @@
 """Raw columns to the numbers that the surfaces see."""
 
 import warnings
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import pairwise
 from typing import Any, NamedTuple, NoReturn
 
 import numpy as np
 
 from polysep.model import cells, kernels
-from polysep.model.kernels import LARGEST, LEVEL, MISSING, NUMBER, Floats
+from polysep.model.arrays import Floats, Indices
+from polysep.model.kernels import LARGEST, LEVEL, MISSING, NUMBER
+from polysep.model.lookups import Lookups
+from polysep.model.surfaces import starts
 from polysep.model.table import Coded, Records, Table, as_table
 
 MAX_FEATURES = 100_000
@@ -16,11 +21,37 @@ MANY_ROWS = 20  # too many for each to hold a new category by chance
 UNLISTED = -1  # the code of a category that has no feature of its own
 
 
+class Feature(NamedTuple):
+    """One number made of one raw cell, which is all that a kernel or an export needs to know.
+
+    NUMBER is (min(max(cell, low), high) - centre) / scale, or 0 if the cell is missing. LEVEL is 1
+    if the cell's code is `centre`, and MISSING is 1 if the cell is missing; both are otherwise 0.
+    """
+
+    column: int
+    kind: int
+    centre: float = 0.0
+    scale: float = 1.0
+    low: float = -np.inf
+    high: float = np.inf
+
+    @property
+    def is_segment(self) -> bool:
+        """Whether this is a part of a curve, and so lies between -1 and 1."""
+        return self.low > -np.inf
+
+
 @dataclass(frozen=True)
 class Numeric:
-    """One feature, (x - centre) / scale, which is 0 at a missing value; a date is UTC Unix seconds.
+    """A number, or a date as UTC Unix seconds.
 
-    `low`, `high`, `spread` and `whole` describe the training values, and do not affect scores.
+    Without knots it has one feature, (x - centre) / scale. With knots it has one for each segment
+    between two, which rises by 1 along that segment and is level elsewhere. So a face follows a
+    curve that is straight from knot to knot, and flat beyond the outer two. Either way every
+    feature is 0 at the centre, and at a missing value.
+
+    `low`, `high`, `spread`, `whole` and `deciles` describe the training values, and do not affect
+    scores.
     """
 
     name: str
@@ -31,7 +62,17 @@ class Numeric:
     spread: float
     whole: bool = False
     date: bool = False
-    flags_gaps: bool = False  # a second feature, 1 at a missing value
+    flags_gaps: bool = False  # a last feature, 1 at a missing value
+    knots: tuple[float, ...] = ()
+    deciles: tuple[float, ...] = ()  # the nine between `low` and `high`, if known
+
+    def features(self, index: int) -> list[Feature]:
+        if not self.knots:
+            return [Feature(index, NUMBER, self.centre, self.scale)]
+        return [
+            Feature(index, NUMBER, min(max(self.centre, low), high), high - low, low, high)
+            for low, high in pairwise(self.knots)
+        ]
 
     def raw(self, given: Coded) -> Floats:
         return given.converted(cells.as_seconds if self.date else cells.as_number)
@@ -41,12 +82,16 @@ class Numeric:
 class Categorical:
     """One 0/1 feature per level, each level being a group of spellings.
 
-    Any other value, rare in training or never seen, sets none of them.
+    Any other value sets none of them.
     """
 
     name: str
     levels: tuple[tuple[str, ...], ...]
     flags_gaps: bool = False  # a last feature, 1 at a missing value
+    shares: tuple[float, ...] = ()  # of the training rows' weight that each level has, if known
+
+    def features(self, index: int) -> list[Feature]:
+        return [Feature(index, LEVEL, code) for code in range(len(self.levels))]
 
     @cached_property
     def _codes(self) -> dict[str, int]:
@@ -94,15 +139,6 @@ class Ignored:
 Column = Numeric | Categorical | Ignored
 
 
-class Feature(NamedTuple):
-    """An encoded column: of which raw column, and NUMBER, GAP or LEVEL (with the level's code)."""
-
-    column: int
-    kind: int
-    centre: float = 0.0  # or the code
-    scale: float = 1.0
-
-
 @dataclass(frozen=True)
 class Encoding:
     """Every training column, in training order.
@@ -119,8 +155,13 @@ class Encoding:
         if len(set(self.names)) < len(self.names):
             raise ValueError("Two columns have the same name: rename one.")
         check_width(max(self.width, len(self.columns)))
-        if not (np.isfinite(self.feature_table).all() and (self.feature_table[:, 3] > 0).all()):
-            raise ValueError("Each column needs a finite centre and a positive scale.")
+        # The kernels trust these.
+        for column in self.used.values():
+            if isinstance(column, Numeric) and len(column.knots) == 1:
+                raise ValueError("A curve needs two knots or more.")
+        centres, scales = self.feature_table[:, 2:4].T
+        if not (np.isfinite([centres, scales]).all() and (scales > 0).all()):
+            raise ValueError("Each column needs a finite centre, a positive scale, rising knots.")
 
     @cached_property
     def names(self) -> tuple[str, ...]:
@@ -129,13 +170,8 @@ class Encoding:
     @cached_property
     def features(self) -> tuple[Feature, ...]:
         found = []
-        for index, column in enumerate(self.columns):
-            if isinstance(column, Numeric):
-                found.append(Feature(index, NUMBER, column.centre, column.scale))
-            elif isinstance(column, Categorical):
-                found.extend(Feature(index, LEVEL, code) for code in range(len(column.levels)))
-            if not isinstance(column, Ignored) and column.flags_gaps:
-                found.append(Feature(index, MISSING))
+        for index, column in self.used.items():
+            found += column.features(index) + [Feature(index, MISSING)] * column.flags_gaps
         return tuple(found)
 
     @property
@@ -148,9 +184,47 @@ class Encoding:
         return np.array(self.features, np.float64).reshape(-1, len(Feature._fields))
 
     @cached_property
+    def sources(self) -> Indices:
+        """The raw column of each feature."""
+        return self.feature_table[:, 0].astype(np.intp)
+
+    @cached_property
+    def curved(self) -> list[int]:
+        """The positions of the columns that have knots."""
+        return [i for i, c in self.used.items() if isinstance(c, Numeric) and c.knots]
+
+    @cached_property
+    def categorical(self) -> list[int]:
+        """The positions of the columns that have levels."""
+        return [i for i, c in self.used.items() if isinstance(c, Categorical)]
+
+    def lookups(self, columns: Iterable[int]) -> Lookups:
+        """The entries of these columns, each of which is curved or categorical."""
+        indices = np.array(sorted(columns), np.intp)
+        knots: list[float] = []
+        features: list[int] = []
+        sizes, origins = [], []
+        for index, first, last in zip(
+            indices, *np.searchsorted(self.sources, [indices, indices + 1]), strict=True
+        ):
+            column = self.used[index]
+            own = [-1, *range(first, last)] + [-1] * (not column.flags_gaps)
+            points = column.knots if isinstance(column, Numeric) else ()
+            knots += [*points] + [np.nan] * (len(own) - len(points))
+            features += own
+            sizes.append(len(own))
+            origins.append(column.centre if isinstance(column, Numeric) else UNLISTED)
+        parts = np.array(knots, float), np.array(features, np.intp), np.array(origins, float)
+        return Lookups(indices, starts(sizes), *parts)
+
+    def with_columns(self, changed: Mapping[int, Column]) -> "Encoding":
+        columns = (changed.get(index, column) for index, column in enumerate(self.columns))
+        return replace(self, columns=tuple(columns))
+
+    @cached_property
     def all_numeric(self) -> bool:
         """Whether a matrix of numbers is already in raw form."""
-        return not any(isinstance(column, Categorical) for column in self.columns)
+        return not self.categorical
 
     @cached_property
     def used(self) -> dict[int, Numeric | Categorical]:
@@ -206,11 +280,14 @@ class Encoding:
 
     def refuse(self, raw: Floats) -> NoReturn:
         """Name the column that a kernel found out of range."""
-        with np.errstate(over="ignore"):
-            reach = [
-                np.fmax.reduce(np.abs(raw[:, f.column] - f.centre)) / f.scale for f in self.features
-            ]
-        raise out_of_range(self.names[self.features[int(np.nanargmax(reach))].column])
+        reach = {}
+        for index, column in self.used.items():
+            if isinstance(column, Numeric):
+                centre, scale = (0, 1) if column.knots else (column.centre, column.scale)
+                farthest = np.fmax.reduce(np.abs(raw[:, index] - centre), initial=0)
+                with np.errstate(over="ignore"):
+                    reach[column.name] = farthest / scale
+        raise out_of_range(max(reach, key=reach.__getitem__))
 
 
 def out_of_range(name: str) -> ValueError:

@@ -17,7 +17,7 @@ from polysep.model.records import Coverage, Stage
 from polysep.model.surfaces import Highest, Sign, Surfaces, Vote, starts
 from polysep.model.value import MAX_CLASSES, Model
 
-FORMAT, VERSION = "polysep-model", 1
+FORMAT, VERSION = "polysep-model", 2
 MAX_BYTES = 2**29
 MAX_DEPTH = 16  # of the lists and objects in `source`, the one part that has no fixed shape
 MAX_LABEL = 10_000  # characters; NumPy pads every class to the longest
@@ -25,6 +25,8 @@ _CHUNK = 2**20
 _MATRICES = ("offsets", "weights")
 _COLUMNS = {"numeric": Numeric, "categorical": Categorical, "ignored": Ignored}
 _RULES = {"sign": Sign, "highest": Highest, "vote": Vote}
+
+_SINCE_VERSION_2: dict[str, list[float]] = {"knots": [], "deciles": [], "shares": []}  # of a column
 
 
 class ModelFileError(ValueError):
@@ -66,7 +68,7 @@ def load(path: str | os.PathLike[str]) -> Model:
         raise ModelFileError(f"{path} is not a polysep model.")
     if type(version := document.get("version")) is int and version > VERSION:
         raise ModelFileError(
-            f"{path} has format version {version!r:.20}, and this release reads version "
+            f"{path} has format version {version!r:.20}, and this release reads up to "
             f"{VERSION}: upgrade polysep."
         )
     try:
@@ -116,7 +118,7 @@ def _model(document: dict[str, Any]) -> Model:
     def read(key: str, kind: Any) -> Any:
         return _typed(document[key], kind, key)
 
-    if read("version", int) != VERSION:
+    if not 1 <= (version := read("version", int)) <= VERSION:
         raise ValueError("its version is unknown")
     products = read("products", tuple[tuple[int, ...], ...])
     surfaces = Surfaces(
@@ -126,7 +128,9 @@ def _model(document: dict[str, Any]) -> Model:
         starts(read("polyhedra", tuple[int, ...])),
         np.array(products, np.intp).reshape(len(products), 2),
     )
-    columns = tuple(_untagged(entry, _COLUMNS) for entry in read("columns", tuple[dict, ...]))  # type: ignore[type-arg]
+    entries = read("columns", tuple[dict, ...])  # type: ignore[type-arg]
+    lacking = _SINCE_VERSION_2 if version == 1 else {}
+    columns = tuple(_untagged(entry | lacking, _COLUMNS) for entry in entries)
     for column in columns:
         _check_column(column)
     return Model(
@@ -174,10 +178,16 @@ def _numbers(rows: list[Any]) -> Any:
 def _check_column(column: Column) -> None:
     if isinstance(column, Numeric) and not (column.low <= column.high and column.spread >= 0):
         raise ValueError(f"column {column.name!r} has an impossible range")
+    if isinstance(column, Numeric) and column.deciles:
+        values = [column.low, *column.deciles, column.high]
+        if len(column.deciles) != 9 or values != sorted(values):
+            raise ValueError(f"column {column.name!r} has impossible deciles")
     if isinstance(column, Categorical):
         spellings = [text for level in column.levels for text in level]
         if not all(column.levels) or len(set(spellings)) < len(spellings):
             raise ValueError(f"column {column.name!r} has an empty or a repeated category")
+        if column.shares and (len(column.shares) != len(column.levels) or min(column.shares) < 0):
+            raise ValueError(f"column {column.name!r} has impossible shares")
 
 
 def _shallow(value: Any, depth: int = 0) -> Any:

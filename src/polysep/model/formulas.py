@@ -6,8 +6,9 @@ from functools import cached_property
 
 import numpy as np
 
+from polysep.model.arrays import Floats
 from polysep.model.encoding import Categorical, Encoding, Numeric
-from polysep.model.kernels import MISSING, NUMBER, Floats
+from polysep.model.kernels import MISSING, NUMBER
 from polysep.model.surfaces import Surfaces
 from polysep.model.wording import counted, moment
 
@@ -77,7 +78,7 @@ class Formulas:
         """A number's column; what a 0/1 term says when set and when not; None for a product."""
         if term >= self.encoding.width:
             return None
-        index, kind, code, _ = self.encoding.features[term]
+        index, kind, code, *_ = self.encoding.features[term]
         column = self.encoding.columns[index]
         name = _name(column.name)
         if kind == MISSING:
@@ -123,7 +124,7 @@ class Formulas:
     def _terms(self) -> list[str]:
         """Each term's spelling. Products stay centred, since expanding them would cancel digits."""
         plain, centred = [], []
-        for term, (index, kind, centre, scale) in enumerate(self.encoding.features):
+        for term, (index, kind, centre, scale, *_) in enumerate(self.encoding.features):
             says = self._subject(term)
             text = f"[{says[0]}]" if isinstance(says, tuple) else _name(self.encoding.names[index])
             plain.append(text)

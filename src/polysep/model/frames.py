@@ -9,8 +9,8 @@ from typing import Any
 
 import numpy as np
 
+from polysep.model.arrays import Floats, Indices
 from polysep.model.cells import Kind
-from polysep.model.kernels import Floats, Indices
 from polysep.model.table import KINDS, ArrayTable, Coded, Table
 
 JOINED_CELLS = 2**16  # of text, coded in one call: enough to hide the call, and still in the cache

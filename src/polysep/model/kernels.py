@@ -6,8 +6,8 @@ affects another: a row's score is the same, bit for bit, alone or in any batch.
 
 import numpy as np
 from numba import types
-from numpy.typing import NDArray
 
+from polysep.model.arrays import Floats, Indices, given
 from polysep.model.lanes import (
     BYTES,
     fma,
@@ -22,13 +22,16 @@ from polysep.model.lanes import (
     step,
     store,
 )
-
-Floats = NDArray[np.floating]
-Indices = NDArray[np.intp]
+from polysep.model.lookups import add_points, locate
 
 TILE = BYTES // 8
 NUMBER, MISSING, LEVEL = range(3)  # what a feature makes of its cell
 LARGEST = 1e100  # beyond this, a product of two features could overflow
+
+# The `columns`, `starts` and `knots` of some lookups, and their points: (entries + 1, faces), with
+# the faces filled up to a whole number of lanes.
+Tables = tuple[Indices, Indices, Floats, Floats]
+Room = tuple[Indices, Floats, Floats]  # for a tile's entries, their fractions and their sums
 
 
 @step
@@ -87,16 +90,38 @@ def _encode_tile(
     for feature in range(n_features):
         cell = load(tile, feature * TILE)
         if feature_table[feature, 1] == NUMBER:
-            value = if_equal(
-                cell, cell, (cell - feature_table[feature, 2]) / feature_table[feature, 3], 0.0
-            )
-            peak = maximum(peak, magnitude(value))
+            clipped = minimum(maximum(cell, feature_table[feature, 4]), feature_table[feature, 5])
+            scaled = (clipped - feature_table[feature, 2]) / feature_table[feature, 3]
+            value = if_equal(cell, cell, scaled, 0.0)
+            # A NaN is equal to nothing and above nothing, so it leaves the peak alone.
+            peak = maximum(magnitude(if_equal(cell, clipped, value, cell)), peak)
         elif feature_table[feature, 1] == MISSING:
             value = if_equal(cell, cell, 0.0, 1.0)
         else:
             value = if_equal(cell, feature_table[feature, 2], 1.0, 0.0)
         store(tile, feature * TILE, value)
     store(peaks, 0, peak)
+
+
+@step
+def _add_lookups(
+    raw: Floats, first: int, tables: Tables, room: Room, values: Floats, peaks: Floats
+) -> None:
+    """Add to each face's value the points of the tile's curves and categories."""
+    (columns, starts, knots, points), (entries, fractions, sums) = tables, room
+    for run in range(len(columns)):
+        for lane in range(TILE):
+            cell = raw[np.uintp(min(first + lane, len(raw) - 1)), np.uintp(columns[run])]
+            found = locate(knots, starts[run], starts[run + 1] - 1, cell)
+            entries[lane, run], fractions[lane, run] = found
+            if abs(cell) > LARGEST:
+                peaks[0, lane] = np.inf
+    for face in range(0, len(values), TILE):
+        for lane in range(TILE):
+            store(sums, lane * TILE, add_points(splat(0.0), points, face, entries, fractions, lane))
+        for other in range(min(TILE, len(values) - face)):
+            for lane in range(TILE):
+                values[np.uintp(face + other), lane] += sums[lane, other]
 
 
 @step
@@ -142,20 +167,17 @@ def _within_range(peaks: Floats) -> bool:
     return within
 
 
-def _given(dtype: types.Type, ndim: int, layout: str = "C") -> types.Array:
-    return types.Array(dtype, ndim, layout, readonly=True)
-
-
 # Stated signatures accept every memory layout, so that no input ever compiles a kernel again.
-_RAW, _MATRIX, _OUT = _given(types.float64, 2, "A"), _given(types.float64, 2), types.float64[:, ::1]
-_VECTOR, _STARTS, _PAIRS = _given(types.float64, 1), _given(types.intp, 1), _given(types.intp, 2)
+_RAW, _MATRIX, _OUT = given(types.float64, 2, "A"), given(types.float64, 2), types.float64[:, ::1]
+_VECTOR, _STARTS, _PAIRS = given(types.float64, 1), given(types.intp, 1), given(types.intp, 2)
+_FACES = _MATRIX, _PAIRS, _MATRIX, _VECTOR, _STARTS, _STARTS, _VECTOR, _MATRIX
 
 
 @kernel((_RAW, _MATRIX, _OUT))
 def encode(raw: Floats, feature_table: Floats, out: Floats) -> bool:
     """Fill `out` (rows, features), and return whether every value is within LARGEST.
 
-    A row of `feature_table` is a feature's column, its kind, its centre or level, and its scale.
+    A row of `feature_table` is a `Feature`.
     """
     tile, peaks = np.empty((len(feature_table), TILE)), np.empty((1, TILE))
     store(peaks, 0, 0.0)
@@ -165,15 +187,17 @@ def encode(raw: Floats, feature_table: Floats, out: Floats) -> bool:
     return _within_range(peaks)
 
 
-@kernel(
-    (_RAW, _MATRIX, _PAIRS, _MATRIX, _VECTOR, _STARTS, _STARTS, types.intp, _OUT, types.intp[::1])
-)
+@kernel((_RAW, *_FACES, _STARTS, _STARTS, types.intp, _OUT, types.intp[::1]))
 def predict(
     raw: Floats,
     feature_table: Floats,
     products: Indices,
     weights: Floats,
     offsets: Floats,
+    columns: Indices,
+    starts: Indices,
+    knots: Floats,
+    points: Floats,
     polyhedra: Indices,
     surfaces: Indices,
     n_voters: int,
@@ -182,13 +206,15 @@ def predict(
 ) -> bool:
     """Fill `labels` (rows) and `scores` (rows, classes); either may be given no rows.
 
-    With `n_voters` classes the surfaces are pairwise; with 0 each surface scores a class.
+    A face is its `weights` on the features of `feature_table` and their `products`, plus its
+    offset, plus its points in the `Tables`. With `n_voters` classes the surfaces are pairwise;
+    with 0 each surface scores a class.
     """
     tile, values = np.empty((weights.shape[1], TILE)), np.empty((len(offsets), TILE))
-    lowest, surface_scores = (
-        np.empty((len(polyhedra) - 1, TILE)),
-        np.empty((len(surfaces) - 1, TILE)),
-    )
+    lowest = np.empty((len(polyhedra) - 1, TILE))
+    surface_scores = np.empty((len(surfaces) - 1, TILE))
+    cells = TILE, len(columns)
+    room = np.empty(cells, np.intp), np.empty(cells), np.empty((TILE, TILE))
     standings = np.empty((n_voters, TILE)) if n_voters else surface_scores
     peaks, winners = np.empty((1, TILE)), np.empty((1, TILE))
     store(peaks, 0, 0.0)
@@ -198,6 +224,8 @@ def predict(
             product = load(tile, products[k, 0] * TILE) * load(tile, products[k, 1] * TILE)
             store(tile, (len(feature_table) + k) * TILE, product)
         plane_values(tile, len(tile), weights, offsets, values)
+        if len(columns):
+            _add_lookups(raw, first, (columns, starts, knots, points), room, values, peaks)
         max_min(values, polyhedra, surfaces, lowest, surface_scores)
         if n_voters:
             _vote(surface_scores, standings)

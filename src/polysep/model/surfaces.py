@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from polysep.model.kernels import LARGEST, Floats, Indices
+from polysep.model.arrays import Floats, Indices
+from polysep.model.kernels import LARGEST
 
 
 def frozen(values: Any, dtype: Any = None) -> NDArray[Any]:

@@ -10,8 +10,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from polysep.model.arrays import Floats, Indices
 from polysep.model.cells import Kind, unusable
-from polysep.model.kernels import Floats, Indices
 from polysep.model.wording import abridged
 
 BLOCK_CELLS = 2**21  # 16 MB of float64: the most that is ever made dense or copied at once

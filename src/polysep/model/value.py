@@ -10,9 +10,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from polysep.model import kernels
+from polysep.model.arrays import Floats, Indices
 from polysep.model.encoding import Encoding, Feature
-from polysep.model.kernels import Floats, Indices
 from polysep.model.lazy import lazy_on_dask
+from polysep.model.lookups import Lookups
 from polysep.model.records import Coverage, Stage
 from polysep.model.surfaces import Rule, Sign, Surfaces, Vote, frozen
 from polysep.model.table import as_table
@@ -68,6 +69,8 @@ class Model:
             raise ValueError("The number of surfaces does not suit the rule and the classes.")
         if self.surfaces.width != self.encoding.width:
             raise ValueError("The surfaces and the encoding differ in their number of columns.")
+        if self.encoding.curved and len(self.surfaces.products):
+            raise ValueError("A quadric cannot have curves.")
         if not 0 < self.temperature < np.inf:
             raise ValueError("The temperature must be positive.")
         if (counts := self.coverage) and not (
@@ -118,9 +121,15 @@ class Model:
             raise ValueError("Encoded rows need one number per feature.")
         as_given = np.tile(np.array(Feature(0, kernels.NUMBER), np.float64), (width, 1))
         as_given[:, 0] = np.arange(width)
-        scores = np.empty((len(encoded), len(self.classes)))
-        rows = np.asarray(encoded, np.float64)
-        kernels.predict(rows, as_given, *self._arguments[1:], scores, _NO_LABELS)
+        rows, scores = np.asarray(encoded, np.float64), np.empty((len(encoded), len(self.classes)))
+        faces = self._faces(as_given, self.encoding.lookups([]))
+        kernels.predict(rows, *faces, *self._rule, scores, _NO_LABELS)
+        return scores
+
+    def face_scores(self, raw: Floats) -> Floats:
+        """The value of each face at raw rows, (rows, faces)."""
+        each, scores = np.arange(self.n_planes + 1), np.empty((len(raw), self.n_planes))
+        kernels.predict(raw, *self._raw_faces, each, each, 0, scores, _NO_LABELS)
         return scores
 
     @lazy_on_dask
@@ -157,19 +166,36 @@ class Model:
         return description.as_html(self)
 
     def _run(self, raw: Floats, scores: Floats, labels: Indices) -> None:
-        if not kernels.predict(raw, *self._arguments, scores, labels):
+        if not kernels.predict(raw, *self._raw_faces, *self._rule, scores, labels):
             self.encoding.refuse(raw)
 
     @cached_property
-    def _arguments(self) -> tuple[Any, ...]:
-        surfaces, polyhedra = self.surfaces, self.surfaces.polyhedron_starts
+    def _raw_faces(self) -> tuple[Any, ...]:
+        """Curves and categories are looked up, unless products need their features."""
+        encoding = self.encoding
+        looked_up = [] if len(self.surfaces.products) else encoding.curved + encoding.categorical
+        return self._faces(encoding.feature_table, encoding.lookups(looked_up))
+
+    def _faces(self, feature_table: Floats, lookups: Lookups) -> tuple[Any, ...]:
+        """The faces as `kernels.predict` takes them."""
+        surfaces, weights = self.surfaces, self.surfaces.weights
+        points = np.zeros((len(lookups.knots) + 1, self.n_planes + -self.n_planes % kernels.TILE))
+        if len(lookups.columns):
+            points[:-1, : self.n_planes] = lookups.points(lookups.steps(weights))
+            computed = ~np.isin(self.encoding.sources, lookups.columns)
+            feature_table, weights = feature_table[computed], weights.compress(computed, axis=1)
+        tables = lookups.columns, lookups.starts, lookups.knots, points
+        return feature_table, surfaces.products, weights, surfaces.offsets, *tables
+
+    @cached_property
+    def _rule(self) -> tuple[Indices, Indices, int]:
+        """The polyhedra, the surfaces and the voters as `kernels.predict` takes them."""
+        polyhedra = self.surfaces.polyhedron_starts
         if isinstance(self.rule, Sign):  # the outside class gets an empty surface, which is zero
-            polyhedra = np.array(
-                [0, 0 if self.rule.inside else polyhedra[1], polyhedra[1]], np.intp
-            )
+            count = polyhedra[1]
+            polyhedra = np.array([0, 0 if self.rule.inside else count, count], np.intp)
         n_voters = len(self.classes) if isinstance(self.rule, Vote) else 0
-        faces = surfaces.products, surfaces.weights, surfaces.offsets, surfaces.face_starts
-        return self.encoding.feature_table, *faces, polyhedra, n_voters
+        return self.surfaces.face_starts, polyhedra, n_voters
 
 
 def softmax(scores: Floats, temperature: float) -> Floats:

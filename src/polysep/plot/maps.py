@@ -14,7 +14,7 @@ from matplotlib.ticker import FuncFormatter, MaxNLocator
 from polysep.geometry.class_region import class_index, is_polyhedral
 from polysep.geometry.section import restricted, section
 from polysep.model import Model, Numeric
-from polysep.model.kernels import Floats, Indices
+from polysep.model.arrays import Floats, Indices
 from polysep.model.table import as_table
 from polysep.model.wording import moment
 from polysep.plot.style import INK, axes, colours, literal

@@ -9,8 +9,9 @@ import numpy as np
 from polysep.geometry.limits import known_names
 from polysep.geometry.row import Row
 from polysep.model import Categorical, Column, Model, Numeric
+from polysep.model.arrays import Floats
 from polysep.model.formulas import robust_stds
-from polysep.model.kernels import NUMBER, Floats
+from polysep.model.kernels import NUMBER
 from polysep.model.wording import counted
 
 PADDING = 0.04  # of each side's length

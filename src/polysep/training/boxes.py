@@ -8,7 +8,7 @@ import numpy as np
 from sklearn.tree import DecisionTreeClassifier
 
 from polysep.model import Highest, Rule, Sign, Surfaces
-from polysep.model.kernels import Floats, Indices
+from polysep.model.arrays import Floats, Indices
 
 MOST_CELLS, CELL_SECONDS = 400_000, 4e-6  # a tree cannot be interrupted, and is slow at its worst
 LEAF_PRICES = (0.1, 0.5, 1.1, 2.1, 4.1, 8.1, 16.1)  # the errors, in rows, that a leaf must save

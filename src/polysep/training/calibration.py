@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.optimize import minimize
 
-from polysep.model.kernels import Floats, Indices
+from polysep.model.arrays import Floats, Indices
 from polysep.model.value import softmax
 
 COLDEST, HOTTEST = -10, 10  # temperatures are sought between these powers of two

@@ -2,15 +2,16 @@
 
 import warnings
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from polysep.model import Categorical, Column, Encoding, Ignored, Numeric, cells
+from polysep.model.arrays import Floats
 from polysep.model.encoding import out_of_range
-from polysep.model.kernels import LARGEST, Floats
+from polysep.model.kernels import LARGEST
 from polysep.model.table import Coded, Table
 from polysep.training.identifiers import FEW_VALUES, has_id_name, is_id, nearly_all_new
 from polysep.training.moments import moments
@@ -18,6 +19,7 @@ from polysep.training.moments import moments
 MAX_LEVELS = 256  # per column; rarer values share the code of an unseen one
 MANY_NUMERALS = 32  # more distinct numerals than codes usually have: the text is a measurement
 YEAR_DIGITS = 4
+DECILE_ROWS = 1000
 ROUND_OFF = 4 * np.finfo(float).eps  # a column that varies less than this is constant
 
 CONSTANT, EMPTY, UNIQUE = "it never varies", "it is empty", "it is new in nearly every row"
@@ -140,12 +142,32 @@ def fit_encoding(draft: Encoding, raw: Floats, weights: Floats, extent: Extent) 
             raise out_of_range(draft.names[index])
     found = moments(np.ascontiguousarray(raw.T), weights)
     facts = zip(draft.columns, *(f.tolist() for f in (*found, *extent)), strict=True)
-    encoding = Encoding(tuple(_completed(*column) for column in facts), draft.named)
+    completed = [_completed(*column) for column in facts]
+    encoding = Encoding(tuple(_with_distributions(completed, raw, weights)), draft.named)
     if not encoding.width:
         raise ValueError(
             "No column can tell the classes apart: each is constant, empty or an identifier."
         )
     return encoding
+
+
+def _with_distributions(columns: list[Column], raw: Floats, weights: Floats) -> Iterator[Column]:
+    """Each column with its levels' shares, or with its deciles among some rows drawn by weight."""
+    shares = weights / weights.sum()
+    marks = (np.arange(DECILE_ROWS) + np.sqrt(0.5)) / DECILE_ROWS  # never on the edge of a row
+    drawn = np.searchsorted(shares.cumsum()[:-1], marks)
+    ordered = np.sort(raw.T[:, drawn])  # missing values come last
+    places = np.outer(np.count_nonzero(ordered == ordered, axis=1), np.arange(1, 10)) // 10
+    deciles = np.take_along_axis(ordered, places, axis=1).tolist()
+    for column, codes, own in zip(columns, raw.T, deciles, strict=True):
+        if isinstance(column, Categorical):
+            listed = codes >= 0
+            totals = np.bincount(codes[listed].astype(np.intp), shares[listed], len(column.levels))
+            yield replace(column, shares=tuple(float(f"{share:.3g}") for share in totals))
+        elif isinstance(column, Numeric) and not np.isnan(own[0]):
+            yield replace(column, deciles=tuple(own))
+        else:
+            yield column
 
 
 def _completed(

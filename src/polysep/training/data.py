@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from polysep.model import Encoding, Ignored
-from polysep.model.kernels import Floats, Indices
+from polysep.model.arrays import Floats, Indices
 from polysep.training.columns import Extent, draft_encoding, fit_encoding
 from polysep.training.identifiers import warn_of_counters
 from polysep.training.rows import Rows

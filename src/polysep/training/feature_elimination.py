@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from polysep.model import Model
-from polysep.model.kernels import Floats, Indices
+from polysep.model.arrays import Floats, Indices
 from polysep.training.calibration import squared_errors
 from polysep.training.context import FitContext
 from polysep.training.data import Data

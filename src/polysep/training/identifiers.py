@@ -9,7 +9,7 @@ import warnings
 import numpy as np
 
 from polysep.model import Encoding, Numeric
-from polysep.model.kernels import Floats
+from polysep.model.arrays import Floats
 from polysep.training.rows import Rows
 
 FEW_VALUES = 10  # below this, a new value in every row may be chance

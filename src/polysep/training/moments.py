@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from polysep.model.kernels import Floats
+from polysep.model.arrays import Floats
 from polysep.model.lanes import kernel, step
 
 TAIL, REACH = 0.02, 0.25  # clip at these quantiles, widened by this share of the range between

@@ -12,7 +12,7 @@ from dask.delayed import Delayed, delayed
 from dask.sizeof import sizeof
 from scipy import sparse
 
-from polysep.model.kernels import Floats, Indices
+from polysep.model.arrays import Floats, Indices
 from polysep.model.table import as_table
 from polysep.training.rows import Rows
 from polysep.training.sources import Convert, Labelled, Result, Shards, Split, Visit, keep_chances

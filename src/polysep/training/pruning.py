@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from polysep.model import Model, Surfaces
-from polysep.model.kernels import Floats
+from polysep.model.arrays import Floats
 from polysep.model.value import softmax
 from polysep.training.context import FitContext, OutOfTime
 

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numba import types
 
-from polysep.model.kernels import Floats, Indices
+from polysep.model.arrays import Floats, Indices
 from polysep.model.lanes import kernel
 from polysep.model.value import MAX_CLASSES
 

@@ -8,12 +8,11 @@ from typing import Any, NamedTuple, Protocol, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from polysep.model.kernels import Floats, Indices
+from polysep.model.arrays import Floats, Indices, Mask
 from polysep.model.table import Table
 from polysep.training.rows import Rows
 
 Result = TypeVar("Result")
-Mask = NDArray[np.bool_]
 Convert = Callable[["Labelled"], Rows]
 Visit = tuple[Callable[[Any, Rows], Any], int]  # a step from state to state, and its block's number
 

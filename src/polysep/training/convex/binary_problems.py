@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from polysep.model import Highest, Rule, Sign, Vote
-from polysep.model.kernels import Floats, Indices
+from polysep.model.arrays import Floats, Indices
 from polysep.training.rows import Rows
 
 MAX_VOTERS = 300  # classes, which make 44,850 pairs

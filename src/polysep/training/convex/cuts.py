@@ -6,7 +6,7 @@ from collections.abc import Callable
 import numpy as np
 from scipy.linalg import lapack
 
-from polysep.model.kernels import Floats
+from polysep.model.arrays import Floats
 from polysep.optimize import Status, accpm
 from polysep.training.convex.factors import cholesky
 from polysep.training.convex.problem import Sides, Solution, StoppingRule, penalty

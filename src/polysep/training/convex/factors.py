@@ -7,7 +7,7 @@ import numpy as np
 from numba.extending import overload, register_jitable
 from scipy.linalg import blas, lapack
 
-from polysep.model.kernels import Floats
+from polysep.model.arrays import Floats
 
 JITTER = 1e-14  # the least share added to the diagonal, which is what lets columns be collinear
 _SIMD = {"fastmath": {"reassoc", "contract"}, "error_model": "numpy"}

@@ -12,7 +12,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from polysep.model.kernels import Floats
+from polysep.model.arrays import Floats
 from polysep.model.lanes import kernel, step
 from polysep.training.convex import newton
 from polysep.training.convex.problem import Solution, StoppingRule, penalty

@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numba.extending import overload, register_jitable
 
-from polysep.model.kernels import Floats
+from polysep.model.arrays import Floats
 from polysep.model.table import BLOCK_CELLS
 from polysep.training.convex.factors import cholesky, solve
 from polysep.training.convex.problem import Sides

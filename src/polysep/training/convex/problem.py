@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numba.extending import register_jitable
 
-from polysep.model.kernels import Floats
+from polysep.model.arrays import Floats
 from polysep.training.context import FitContext
 from polysep.training.convex.terms import Terms
 from polysep.training.rows import Rows

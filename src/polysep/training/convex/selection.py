@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from polysep.model import Encoding, Model, Numeric, Vote
-from polysep.model.kernels import Floats, Indices
+from polysep.model.arrays import Floats, Indices
 from polysep.training.calibration import ValidationScore, evaluate
 from polysep.training.context import FitContext, OutOfTime
 from polysep.training.convex import working_set

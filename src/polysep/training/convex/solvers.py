@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from polysep.model.kernels import Floats
+from polysep.model.arrays import Floats
 from polysep.training.convex import cuts, working_set
 from polysep.training.convex.problem import Sides, Solution, StoppingRule, oracle
 from polysep.training.convex.terms import Terms

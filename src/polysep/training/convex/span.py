@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.linalg import lapack, solve_triangular
 
-from polysep.model.kernels import Floats
+from polysep.model.arrays import Floats
 from polysep.training.convex.terms import Terms
 
 RANK = 1e-13  # a row is in the span of the others once this share of its squared length is left

@@ -11,7 +11,8 @@ from functools import cached_property
 import numpy as np
 
 from polysep.model import Encoding, Surfaces
-from polysep.model.kernels import NUMBER, Floats, Indices
+from polysep.model.arrays import Floats, Indices
+from polysep.model.kernels import NUMBER
 from polysep.model.table import BLOCK_CELLS
 
 MAX_PRODUCTS = 2_000_000  # a model file of about 100 MB per surface

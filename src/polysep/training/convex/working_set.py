@@ -11,7 +11,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from polysep.model.kernels import Floats
+from polysep.model.arrays import Floats
 from polysep.training.convex import interior, newton
 from polysep.training.convex.problem import Sides, Solution, StoppingRule, penalty
 from polysep.training.convex.span import Span

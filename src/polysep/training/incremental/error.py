@@ -9,7 +9,8 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from polysep.model.kernels import TILE, Floats
+from polysep.model.arrays import Floats
+from polysep.model.kernels import TILE
 from polysep.training.incremental import kernels
 
 # Sorting the rows anew costs about as much as this many passes over them, so it is done once that

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from polysep.model.kernels import Floats
+from polysep.model.arrays import Floats
 from polysep.optimize import discrete_gradient
 from polysep.training.context import FitContext
 from polysep.training.incremental.error import ErrorFunction, Sets

@@ -5,7 +5,8 @@ A plane is one row of `planes`: its weights, then its offset. A polyhedron's fac
 
 import numpy as np
 
-from polysep.model.kernels import TILE, Floats, Indices, plane_values
+from polysep.model.arrays import Floats, Indices
+from polysep.model.kernels import TILE, plane_values
 from polysep.model.lanes import fma, if_above, kernel, load, maximum, minimum, splat, store
 
 

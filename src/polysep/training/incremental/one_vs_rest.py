@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from polysep.model import Highest, Model, Sign, Surfaces
-from polysep.model.kernels import Floats
+from polysep.model.arrays import Floats
 from polysep.training import calibration
 from polysep.training.context import FitContext
 from polysep.training.data import Data

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from polysep.model import Model, Stage
-from polysep.model.kernels import Floats
+from polysep.model.arrays import Floats
 from polysep.training.calibration import ValidationScore, evaluate
 from polysep.training.context import FitContext, OutOfTime
 from polysep.training.data import Data

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from polysep.model.kernels import Floats
+from polysep.model.arrays import Floats
 from polysep.training.separation.enclosure import enclose
 from polysep.training.separation.faces import CLEARANCE
 

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from polysep.model.kernels import Floats
+from polysep.model.arrays import Floats
 from polysep.training.separation.faces import CLEARANCE, bisector, position, widest_plane
 
 FACES_TRIED = 6  # for turning onto a row of A, before that row gets a face of its own

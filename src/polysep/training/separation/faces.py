@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.optimize import nnls
 
-from polysep.model.kernels import Floats
+from polysep.model.arrays import Floats
 
 # Points here have a last term of 1 and are then scaled to unit length, as are the planes' normals.
 # So a value's rounding error is a few times 1e-16, and one beyond this has a sign to be trusted.

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from polysep.model import Sign, Surfaces
-from polysep.model.kernels import Floats, Indices
+from polysep.model.arrays import Floats, Indices
 from polysep.training.context import FitContext
 from polysep.training.convex import working_set
 from polysep.training.convex.problem import Sides, StoppingRule

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from polysep.model.kernels import Floats
+from polysep.model.arrays import Floats
 from polysep.training.context import FitContext
 from polysep.training.smooth import kernels
 from polysep.training.smooth.feed import Feed, Lesson

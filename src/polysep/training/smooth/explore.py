@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from polysep.model.kernels import Floats
+from polysep.model.arrays import Floats
 from polysep.training.context import FitContext
 from polysep.training.smooth import metrics
 from polysep.training.smooth.forms import forms

@@ -7,8 +7,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from polysep.model.arrays import Floats, Indices
 from polysep.model.encoding import MAX_FEATURES
-from polysep.model.kernels import Floats, Indices
 from polysep.model.lanes import fma, load, step, store
 from polysep.training.smooth.simd import LANES
 

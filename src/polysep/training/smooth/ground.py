@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from polysep.model.kernels import Floats, Indices
+from polysep.model.arrays import Floats, Indices
 from polysep.training.calibration import (
     ValidationScore,
     evaluate,

@@ -10,7 +10,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from polysep.model.kernels import Floats, Indices, max_min, plane_values, write_rows
+from polysep.model.arrays import Floats, Indices
+from polysep.model.kernels import max_min, plane_values, write_rows
 from polysep.model.lanes import (
     fma,
     if_equal,

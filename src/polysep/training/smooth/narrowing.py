@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from polysep.model.kernels import Floats
+from polysep.model.arrays import Floats
 from polysep.training.context import FitContext
 from polysep.training.smooth.ground import Ground
 from polysep.training.smooth.metrics import relevance

@@ -12,7 +12,7 @@ from math import ceil
 
 import numpy as np
 
-from polysep.model.kernels import Floats
+from polysep.model.arrays import Floats
 from polysep.training.context import FitContext
 from polysep.training.data import SAMPLE_CELLS
 from polysep.training.rows import Rows

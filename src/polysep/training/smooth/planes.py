@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from polysep.model import Rule, Surfaces
-from polysep.model.kernels import Floats, Indices
+from polysep.model.arrays import Floats, Indices
 from polysep.model.surfaces import starts
 from polysep.training.smooth import kernels
 from polysep.training.smooth.kernels import Planes

@@ -9,7 +9,7 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
-from polysep.model.kernels import Floats
+from polysep.model.arrays import Floats
 from polysep.model.lanes import BYTES, Lanes, address, fma, lanewise, llvm, maximum, step
 
 LANES = BYTES // 4

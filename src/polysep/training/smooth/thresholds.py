@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from polysep.model import Model, Stage
-from polysep.model.kernels import Indices
+from polysep.model.arrays import Indices
 from polysep.training.boxes import CELL_SECONDS, LEAF_PRICES, MOST_CELLS, Tree
 from polysep.training.context import FitContext
 from polysep.training.pruning import pruned

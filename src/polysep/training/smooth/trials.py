@@ -5,7 +5,7 @@ from itertools import product
 
 import numpy as np
 
-from polysep.model.kernels import Floats
+from polysep.model.arrays import Floats
 from polysep.training.calibration import ValidationScore
 from polysep.training.context import FitContext
 from polysep.training.smooth.descent import descend

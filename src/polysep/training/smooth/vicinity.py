@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from polysep.model.kernels import Floats, Indices
+from polysep.model.arrays import Floats, Indices
 from polysep.training.smooth.feed import MATES, Mates
 
 FEWEST_ROWS, CELL_ROWS = 7, 512  # neighbours are sought among more than the first, up to the last
