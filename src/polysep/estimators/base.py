@@ -22,7 +22,7 @@ from polysep.training.columns import MANY_NUMERALS, UNIQUE
 from polysep.training.context import FitContext, serial_blas
 from polysep.training.coverage import with_coverage
 from polysep.training.data import Data, prepare
-from polysep.training.feature_elimination import best_columns
+from polysep.training.feature_elimination import with_best_columns
 from polysep.training.sources import Source
 
 ROWS_PER_LEVEL = 10  # a text column with fewer may not be a category at all
@@ -41,6 +41,11 @@ class BoundaryClassifier(ClassifierMixin, BaseEstimator, ABC):
     @abstractmethod
     def _train(self, data: Data, context: FitContext, rng: np.random.Generator) -> Model:
         """The model for these rows, with its temperature and path."""
+
+    @property
+    def _one_hot(self) -> bool:
+        """Whether the trainer needs a dense column for every level of a category."""
+        return True
 
     def _check_parameters(self) -> None:
         self._require("max_features", "a positive integer or None", count_or_none)
@@ -88,12 +93,12 @@ class BoundaryClassifier(ClassifierMixin, BaseEstimator, ABC):
             source, classes, factors = partitioned(X, *beside)
         else:
             source, classes, factors = labelled(table, *beside)
-        data = prepare(source, classes[factors > 0], factors[factors > 0], rng)
+        data = prepare(source, classes[factors > 0], factors[factors > 0], rng, self._one_hot)
         _warn_of_doubtful_columns(data)
         train = partial(self._train, context=context, rng=rng)
         with serial_blas():
-            data = best_columns(train, data, self.max_features, context, rng)
-            model = with_coverage(train(data), data.sample)
+            model = with_best_columns(train, data, self.max_features, context, rng)
+            model = with_coverage(model, data.raw)
         self.model_, self.classes_, self.path_ = model, frozen(classes), model.path
         self.n_features_in_ = table.shape[1]
         self.__dict__.pop("feature_names_in_", None)

@@ -9,6 +9,7 @@ from polysep.model import Model
 from polysep.training import incremental
 from polysep.training.context import FitContext
 from polysep.training.data import Data
+from polysep.training.losses import LOG_LOSS
 from polysep.training.smooth import search
 
 
@@ -19,6 +20,9 @@ class MaxMinClassifier(BoundaryClassifier):
     ----------
     max_planes : int or None
         A hard cap on the hyperplanes of each surface. None allows as many as validation rewards.
+    curves : "auto", True or False
+        Whether a face may follow a learnt piecewise-linear curve in each numeric column. "auto"
+        keeps flat faces where they do as well. The paper's method always has flat faces.
     method : "smooth" or "discrete-gradient"
         The default trainer, or the one of Bagirov, Webb and Karasözen.
     max_features : int or None
@@ -48,6 +52,7 @@ class MaxMinClassifier(BoundaryClassifier):
         self,
         max_planes: int | None = None,
         *,
+        curves: Any = "auto",
         method: str = "smooth",
         max_features: int | None = None,
         class_weight: Any = None,
@@ -57,6 +62,7 @@ class MaxMinClassifier(BoundaryClassifier):
         verbose: bool = False,
     ) -> None:
         self.max_planes = max_planes
+        self.curves = curves
         self.method = method
         self.max_features = max_features
         self.class_weight = class_weight
@@ -69,7 +75,20 @@ class MaxMinClassifier(BoundaryClassifier):
         super()._check_parameters()
         self._require("max_planes", "a positive integer or None", count_or_none)
         self._require_one_of("method", "smooth", "discrete-gradient")
+        self._require("curves", "'auto', True or False", _is_curves)
+        if self.method != "smooth" and self.curves in (True,):
+            raise ValueError("The paper's method has flat faces: drop curves=True, or the method.")
+
+    @property
+    def _one_hot(self) -> bool:
+        return self.method != "smooth"
 
     def _train(self, data: Data, context: FitContext, rng: np.random.Generator) -> Model:
-        train = search.train if self.method == "smooth" else incremental.train
-        return train(data, context, rng, self.max_planes)
+        if self.method != "smooth":
+            return incremental.train(data, context, rng, self.max_planes)
+        curves = self.curves if isinstance(self.curves, str) else bool(self.curves)
+        return search.train(data, context, rng, LOG_LOSS, self.max_planes, curves)  # type: ignore[arg-type]
+
+
+def _is_curves(value: Any) -> bool:
+    return value == "auto" if isinstance(value, str) else isinstance(value, bool | np.bool_)

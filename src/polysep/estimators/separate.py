@@ -11,6 +11,7 @@ from polysep.model.table import ArrayTable, Table, as_table
 from polysep.training.columns import Extent, draft_encoding, fit_encoding
 from polysep.training.context import serial_blas
 from polysep.training.coverage import with_coverage
+from polysep.training.data import MOST_ONE_HOT
 from polysep.training.rows import Rows
 from polysep.training.separation import CLOSEST, separator, too_close
 
@@ -47,8 +48,8 @@ def separate(A: Any, B: Any) -> Model:
         raise _inseparable(*pair, _likeness(*tables, *pair))
     raw, labels = np.concatenate([raw_a, raw_b]), np.repeat([0, 1], [len(raw_a), len(raw_b)])
     encoding = fit_encoding(draft, raw, np.ones(len(raw)), Extent.of(raw))
-    rows = Rows(encoding.encode(raw), labels, np.ones(len(raw)), np.ones(len(raw), np.intp))
-    sets = rows.X[labels == 0], rows.X[labels == 1]
+    rows = Rows(raw, labels, np.ones(len(raw)), np.ones(len(raw), np.intp))
+    sets = encoding.encode(raw_a), encoding.encode(raw_b)
     if pair := too_close(*sets):
         raise _inseparable(
             *pair, f"differ by round-off or by under {CLOSEST:.0e} of the robust standard deviation"
@@ -82,7 +83,7 @@ def _draft(a: Table, b: Table) -> Encoding:
         parts = [np.array([*map(t.cells, range(t.shape[1]))], object).T for t in (a, b)]
     both = ArrayTable(np.concatenate(parts))
     both.names, both.named = a.names, a.named
-    return draft_encoding(both, np.ones(both.shape[0]))
+    return draft_encoding(both, np.ones(both.shape[0]), MOST_ONE_HOT)
 
 
 def _shared_row(a: Floats, b: Floats) -> tuple[int, int] | None:

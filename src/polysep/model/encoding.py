@@ -267,10 +267,11 @@ class Encoding:
                 raise ValueError(message) from None
         return raw
 
-    def encode(self, raw: Floats) -> Floats:
-        """Raw rows as features, (rows, width)."""
-        encoded = np.empty((len(raw), self.width))
-        if not kernels.encode(raw, self.feature_table, encoded):
+    def encode(self, raw: Floats, features: Any = slice(None)) -> Floats:
+        """Raw rows as features, (rows, width); or as only those that an index picks."""
+        table = self.feature_table[features]
+        encoded = np.empty((len(raw), len(table)))
+        if not kernels.encode(raw, table, encoded):
             self.refuse(raw)
         return encoded
 

@@ -22,7 +22,7 @@ from polysep.model.lanes import (
     step,
     store,
 )
-from polysep.model.lookups import add_points, locate
+from polysep.model.lookups import locate, row_points
 
 TILE = BYTES // 8
 NUMBER, MISSING, LEVEL = range(3)  # what a feature makes of its cell
@@ -118,7 +118,7 @@ def _add_lookups(
                 peaks[0, lane] = np.inf
     for face in range(0, len(values), TILE):
         for lane in range(TILE):
-            store(sums, lane * TILE, add_points(splat(0.0), points, face, entries, fractions, lane))
+            store(sums, lane * TILE, row_points(points, face, entries, fractions, lane))
         for other in range(min(TILE, len(values) - face)):
             for lane in range(TILE):
                 values[np.uintp(face + other), lane] += sums[lane, other]

@@ -12,7 +12,7 @@ import numpy as np
 from numba import types
 
 from polysep.model.arrays import Floats, Indices, given
-from polysep.model.lanes import Lanes, fma, kernel, load, step
+from polysep.model.lanes import Lanes, fma, kernel, load, splat, step
 
 
 class Lookups(NamedTuple):
@@ -28,12 +28,8 @@ class Lookups(NamedTuple):
         """The entries of each column, less the one for a missing value."""
         return list(map(slice, self.starts[:-1].tolist(), (self.starts[1:] - 1).tolist()))
 
-    def located(self, raw: Floats) -> tuple[np.ndarray, Floats]:
-        """Each cell's entry, and how far it lies towards the next: two of (rows, runs)."""
-        shape = len(raw), len(self.columns)
-        entries, fractions = np.empty(shape, np.int32), np.empty(shape, np.float32)
-        _locate_rows(raw, self.columns, self.starts, self.knots, entries, fractions)
-        return entries, fractions
+    def positions(self, raw: Floats) -> Floats:
+        return positions(raw, self.columns, self.starts, self.knots)
 
     def steps(self, weights: Floats) -> Floats:
         """From weights, (faces, features), the weight of each entry's feature: (entries, faces)."""
@@ -44,9 +40,21 @@ class Lookups(NamedTuple):
         points = steps.copy()
         for run, origin in zip(self.runs(), self.origins, strict=True):
             if not np.isnan(knots := self.knots[run])[0]:
-                below = ((origin - knots[:-1]) / np.diff(knots)).clip(0, 1)
-                points[run] = steps[run].cumsum(axis=0) - below @ steps[run][1:]
+                at_origin = share_below(knots, origin) @ steps[run][1:]
+                points[run] = steps[run].cumsum(axis=0) - at_origin
         return points
+
+
+def share_below(knots: Floats, cell: float) -> Floats:
+    """How much of each segment between two knots lies below a cell."""
+    return (np.clip(cell, knots[:-1], knots[1:]) - knots[:-1]) / np.diff(knots)
+
+
+def positions(raw: Floats, columns: Indices, starts: Indices, knots: Floats) -> Floats:
+    """Each cell's place in its run, in float32: 2.5 is half way from entry 2 to entry 3."""
+    found = np.empty((len(raw), len(columns)), np.float32)
+    _locate_rows(raw, columns, starts, knots, found)
+    return found
 
 
 @step
@@ -66,13 +74,12 @@ def locate(knots: Floats, first: int, missing: int, cell: float) -> tuple[int, f
 
 
 @step
-def add_points(
-    total: Lanes, points: Floats, face: int, entries: Indices, fractions: Floats, row: int
-) -> Lanes:
-    """`total` plus a row's points for one lane of faces. `points` ends with a spare entry."""
-    width, between = points.shape[1], total * 0.0
+def row_points(points: Floats, face: int, entries: Indices, fractions: Floats, row: int) -> Lanes:
+    """A row's points for one lane of faces, from `face` on. `points` ends with a spare entry."""
+    width = points.shape[1]
+    total = between = splat(points.dtype.type(0))
     for run in range(entries.shape[1]):
-        at = np.intp(entries[np.uintp(row), run]) * width + face
+        at = entries[np.uintp(row), run] * width + face
         here = load(points, at)
         total = total + here
         between = fma(load(points, at + width) - here, fractions[np.uintp(row), run], between)
@@ -88,21 +95,15 @@ _ROWS = 64  # that are located together, a column at a time, so that their searc
         given(types.intp, 1),
         given(types.intp, 1),
         given(types.float64, 1),
-        types.int32[:, ::1],
         types.float32[:, ::1],
     )
 )
 def _locate_rows(
-    raw: Floats,
-    columns: Indices,
-    starts: Indices,
-    knots: Floats,
-    entries: Indices,
-    fractions: Floats,
+    raw: Floats, columns: Indices, starts: Indices, knots: Floats, out: Floats
 ) -> None:
     for first in range(0, len(raw), _ROWS):
         for run in range(len(columns)):
             for row in range(first, min(first + _ROWS, len(raw))):
                 cell = raw[np.uintp(row), np.uintp(columns[run])]
-                found = locate(knots, starts[run], starts[run + 1] - 1, cell)
-                entries[np.uintp(row), run], fractions[np.uintp(row), run] = found
+                entry, fraction = locate(knots, starts[run], starts[run + 1] - 1, cell)
+                out[np.uintp(row), run] = entry - starts[run] + fraction

@@ -89,9 +89,9 @@ class Surfaces:
         left, right = self.products.T
         return np.concatenate([encoded, encoded[..., left] * encoded[..., right]], axis=-1)
 
-    def polyhedron_scores(self, encoded: Floats) -> Floats:
-        """The lowest face of each polyhedron at each encoded row, (rows, polyhedra)."""
-        values = self.weights @ self.terms(encoded).T + self.offsets[:, None]
+    def polyhedron_scores(self, face_scores: Floats) -> Floats:
+        """The lowest face of each polyhedron, from (rows, faces) to (rows, polyhedra)."""
+        values = np.ascontiguousarray(face_scores.T)
         firsts, counts = self.face_starts[:-1], np.diff(self.face_starts)
         scores = values[firsts]
         for face in range(1, counts.max()):

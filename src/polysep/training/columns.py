@@ -16,7 +16,7 @@ from polysep.model.table import Coded, Table
 from polysep.training.identifiers import FEW_VALUES, has_id_name, is_id, nearly_all_new
 from polysep.training.moments import moments
 
-MAX_LEVELS = 256  # per column; rarer values share the code of an unseen one
+ALL_LEVELS = 60_000  # of all columns together; past this the rarest are as if never seen
 MANY_NUMERALS = 32  # more distinct numerals than codes usually have: the text is a measurement
 YEAR_DIGITS = 4
 DECILE_ROWS = 1000
@@ -50,8 +50,11 @@ class Extent(NamedTuple):
         )
 
 
-def draft_encoding(table: Table, weights: Floats) -> Encoding:
-    """An encoding that can put the table in raw form, but has no statistics yet."""
+def draft_encoding(table: Table, weights: Floats, max_levels: int | None) -> Encoding:
+    """An encoding that can put the table in raw form, but has no statistics yet.
+
+    A category keeps its `max_levels` commonest values, or with None all that a model can hold.
+    """
     names, kinds = table.names, table.kinds
     columns: list[Column] = list(map(_numeric, names, kinds))
     read = [at for at, kind in enumerate(kinds) if kind in (None, "text") or has_id_name(names[at])]
@@ -61,7 +64,19 @@ def draft_encoding(table: Table, weights: Floats) -> Encoding:
             columns[at] = _from_cells(names[at], kinds[at], next(coded), weights)
         except TypeError as error:
             raise TypeError(f"Column {names[at]!r} cannot be used: {error}.") from None
+    categories = {at: c for at, c in enumerate(columns) if isinstance(c, Categorical)}
+    limit = max_levels or _fair_limit([len(column.levels) for column in categories.values()])
+    for at, column in categories.items():
+        columns[at] = replace(column, levels=tuple(sorted(column.levels[:limit])))
     return Encoding(tuple(columns), table.named)
+
+
+def _fair_limit(counts: list[int]) -> int:
+    """A limit on each column's levels under which they come to ALL_LEVELS at most."""
+    limit = max(counts, default=0)
+    while limit > MANY_NUMERALS and np.minimum(counts, limit).sum() > ALL_LEVELS:
+        limit = limit * 9 // 10
+    return limit
 
 
 def _numeric(name: str, kind: cells.Kind | None) -> Numeric:
@@ -127,11 +142,12 @@ def _reads(read: Callable[[object], float], cell: object) -> bool:
 
 
 def _categorical(name: str, distinct: list[object], weights: list[float]) -> Categorical:
+    """With every value for a level, the commonest first."""
     mass = defaultdict[str, float](float)
     for cell, weight in zip(distinct, weights, strict=True):
         mass[str(cells.as_text(cell))] += weight
-    kept = sorted(mass, key=lambda text: (-mass[text], text))[:MAX_LEVELS]
-    return Categorical(name, tuple((text,) for text in sorted(kept)))
+    ranked = sorted(mass, key=lambda text: (-mass[text], text))
+    return Categorical(name, tuple((text,) for text in ranked))
 
 
 def fit_encoding(draft: Encoding, raw: Floats, weights: Floats, extent: Extent) -> Encoding:

@@ -12,16 +12,16 @@ COUNTED_WORK = 2 * 10**9  # multiplications; past this the counts are taken on p
 
 
 def with_coverage(model: Model, rows: Rows) -> Model:
-    """The model with its counts. A pairwise surface wins no row by itself, so a vote gets none."""
+    """With its counts of raw rows. A pairwise surface wins no row by itself, so a vote gets none."""
     if isinstance(model.rule, Vote):
         return model
     surfaces = model.surfaces
-    rows = rows[:: 1 + len(rows) * surfaces.weights.size // COUNTED_WORK]
+    rows = rows[:: 1 + len(rows) * model.n_planes * rows.X.shape[1] // COUNTED_WORK]
     owners = np.repeat(model.rule.owners(len(model.classes)), np.diff(surfaces.polyhedron_starts))
     covered, right = np.zeros((2, len(owners)))
-    size = max(1, BLOCK_CELLS // 8 // max(surfaces.weights.shape))
+    size = max(1, BLOCK_CELLS // 8 // model.n_planes)
     for block in (rows[start : start + size] for start in range(0, len(rows), size)):
-        scores = surfaces.polyhedron_scores(block.X)
+        scores = surfaces.polyhedron_scores(model.face_scores(block.X))
         winner, counted = scores.argmax(axis=1), block.copies
         if isinstance(model.rule, Sign):
             top = scores.max(axis=1)

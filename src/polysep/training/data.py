@@ -4,15 +4,16 @@ import operator
 from collections.abc import Callable
 from copy import deepcopy
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from polysep.model import Encoding, Ignored
+from polysep.model import Categorical, Encoding, Ignored
 from polysep.model.arrays import Floats, Indices
 from polysep.training.columns import Extent, draft_encoding, fit_encoding
+from polysep.training.folds import held_out
 from polysep.training.identifiers import warn_of_counters
 from polysep.training.rows import Rows
 from polysep.training.sources import Labelled, Result, Shards, Source, Split
@@ -22,19 +23,26 @@ HELD_PARTS = 12  # of a large table one row, or one group, in so many is held ou
 VALIDATION_SHARE = 0.4  # ...but no more rows validate than this share of a sample's
 SCARCE = 20  # a class with fewer rows than this in the sample is never held out
 SHARD_ROWS, SHARD_PARTS = 2**15, 8  # a block has so many rows, or this part of a sample's cells
+FEW_LEVELS = 32  # a category with more is looked up, and is never made one column per level
+MOST_ONE_HOT = 256  # levels of a column, for a trainer that makes every feature dense
 
 
 @dataclass(frozen=True)
 class Data:
-    """`sample` is the whole table, with equal rows merged, unless the table is large."""
+    """`raw` is the whole table in raw form, with equal rows merged, unless the table is large."""
 
     encoding: Encoding
     classes: NDArray[Any]
-    class_weights: Floats  # already part of the weights of `sample` and of every block
-    sample: Rows
+    class_weights: Floats  # already part of the weights of `raw` and of every block
+    raw: Rows
     source: Source
-    complete: bool  # whether the sample is the whole table
+    complete: bool  # whether `raw` is the whole table, and not a sample of it
     seed: int  # that drew the sample
+
+    @cached_property
+    def sample(self) -> Rows:
+        """The same rows as a dense matrix of features."""
+        return _encoded(self.encoding, self.raw)
 
     @property
     def n_rows(self) -> int:
@@ -44,65 +52,79 @@ class Data:
         """One pass over the table: a pure function of each block, the results added with `+`."""
         if self.complete:
             return function(self.sample)
-        return self.source.reduce(self._encoded(function), operator.add, self.encoding.width)
+        of_block = self._of_block(partial(_of_encoded, function, self.encoding))
+        return self.source.reduce(of_block, operator.add, self.encoding.width)
 
     def shuffled(self, convert: Callable[[Rows], Rows], rng: np.random.Generator) -> Shards | None:
-        """The table in class-mixed blocks, each converted; None if no row can be held out."""
-        sample, width, groups = self.sample, self.encoding.width, None
+        """The raw table in class-mixed blocks, each converted; None if no row can be held out."""
+        sample, width, groups = self.raw, _row_cells(self.encoding, one_hot=False), None
         share = VALIDATION_SHARE * _sample_size(width) / self.n_rows
         if sample.groups is None:
             common = np.bincount(sample.labels, sample.copies) >= SCARCE
             shares = common * min(share, 1 / HELD_PARTS)
         else:
-            held = max(sample.held_out(HELD_PARTS, rng), key=np.count_nonzero) > 0
+            held = max(held_out(sample, HELD_PARTS, rng), key=np.count_nonzero) > 0
             groups = np.unique(sample.groups[held])
             shares = np.full(len(self.classes), min(1, share * HELD_PARTS) * held.any())
         if not shares.any():
             return None
-        size, split = (
-            min(SHARD_ROWS, _sample_size(SHARD_PARTS * width) or 1),
-            Split(self.seed, shares, groups),
-        )
-        shards = self.source.shuffled(split, size, self._encoded(_same), self._encoded(convert))
+        size = min(SHARD_ROWS, _sample_size(SHARD_PARTS * width) or 1)
+        converters = self._of_block(_same), self._of_block(convert)
+        shards = self.source.shuffled(Split(self.seed, shares, groups), size, *converters)
         return shards if len(shards.held) else None
 
-    def _encoded(self, function: Callable[[Rows], Result]) -> Callable[[Labelled], Result]:
-        """A function of encoded rows as one of a block, holding no rows itself: it may travel."""
-        return partial(_of_encoded, function, self.encoding, self.class_weights)
+    def _of_block(self, function: Callable[[Rows], Result]) -> Callable[[Labelled], Result]:
+        """A function of raw rows as one of a block, holding no rows itself: it may travel."""
+        return partial(_of_raw, function, self.encoding, self.class_weights)
 
     def keeping(self, columns: Indices, reason: str) -> "Data":
         """With only the raw columns at these positions in use; the others are ignored."""
-        wanted = set(columns.tolist())
-        kept = tuple(
-            column
-            if index in wanted or isinstance(column, Ignored)
-            else Ignored(column.name, reason)
-            for index, column in enumerate(self.encoding.columns)
-        )
-        X = self.sample.X.compress(np.isin(self.encoding.feature_table[:, 0], columns), axis=1)
-        encoding = replace(self.encoding, columns=kept)
-        return replace(self, encoding=encoding, sample=replace(self.sample, X=X))
+        unwanted = set(self.encoding.used) - set(columns.tolist())
+        ignored = {index: Ignored(self.encoding.names[index], reason) for index in unwanted}
+        return replace(self, encoding=self.encoding.with_columns(ignored))
+
+    def of_rows(self, rows: Rows) -> "Data":
+        """As if these raw rows were the whole table."""
+        return replace(self, raw=rows, complete=True)
 
 
 def prepare(
-    source: Source, classes: NDArray[Any], class_weights: Floats, rng: np.random.Generator
+    source: Source,
+    classes: NDArray[Any],
+    class_weights: Floats,
+    rng: np.random.Generator,
+    one_hot: bool = False,
 ) -> Data:
-    """Learn the encoding, and encode a sample."""
+    """Learn the encoding, and read a sample. `one_hot` is for a trainer that needs dense rows."""
     seed, size = int(deepcopy(rng).integers(2**62)), _sample_size(source.shape[1])
     sample = source.sample(size, seed)
-    draft = draft_encoding(sample.table, sample.weights)
-    if _sample_size(draft.width) < min(size, len(sample.labels)):
-        sample = source.sample(_sample_size(draft.width), seed)
+    draft = draft_encoding(sample.table, sample.weights, MOST_ONE_HOT if one_hot else None)
+    if (fewer := _sample_size(_row_cells(draft, one_hot))) < min(size, len(sample.labels)):
+        sample = source.sample(fewer, seed)
     complete = len(sample.labels) == source.shape[0]
     raw = sample.rows(draft.raw).merged()
-    raw = replace(raw, X=np.asfortranarray(raw.X))  # statistics run down the columns
-    extent = (
-        Extent.of(raw.X) if complete else source.reduce(partial(_extent, draft), Extent.merge, 0)
-    )
-    encoding = fit_encoding(draft, raw.X, raw.weights, extent)
-    warn_of_counters(encoding, raw)
-    rows = replace(raw, X=encoding.encode(raw.X), weights=raw.weights * class_weights[raw.labels])
-    return Data(encoding, classes, class_weights, rows, source, complete, seed)
+    by_column = replace(raw, X=np.asfortranarray(raw.X))  # statistics run down the columns
+    if complete:
+        extent = Extent.of(by_column.X)
+    else:
+        extent = source.reduce(partial(_extent, draft), Extent.merge, 0)
+    encoding = fit_encoding(draft, by_column.X, raw.weights, extent)
+    warn_of_counters(encoding, by_column)
+    raw = replace(raw, weights=raw.weights * class_weights[raw.labels])
+    return Data(encoding, classes, class_weights, raw, source, complete, seed)
+
+
+def many_levels(encoding: Encoding) -> list[int]:
+    """The positions of the categories that have too many levels to be made dense."""
+    columns = encoding.used.items()
+    return [i for i, c in columns if isinstance(c, Categorical) and len(c.levels) > FEW_LEVELS]
+
+
+def _row_cells(encoding: Encoding, one_hot: bool) -> int:
+    """The numbers that a row takes in training."""
+    looked_up = [] if one_hot else many_levels(encoding)
+    dense = np.count_nonzero(~np.isin(encoding.sources, looked_up))
+    return max(len(encoding.columns), int(dense) + len(looked_up))
 
 
 def _sample_size(width: int) -> int:
@@ -113,11 +135,19 @@ def _extent(draft: Encoding, block: Labelled) -> Extent:
     return Extent.of(draft.raw(block.table))
 
 
-def _of_encoded(
+def _of_raw(
     function: Callable[[Rows], Result], encoding: Encoding, class_weights: Floats, block: Labelled
 ) -> Result:
-    rows = block.rows(encoding.transform)
+    rows = block.rows(encoding.raw)
     return function(replace(rows, weights=rows.weights * class_weights[rows.labels]))
+
+
+def _of_encoded(function: Callable[[Rows], Result], encoding: Encoding, rows: Rows) -> Result:
+    return function(_encoded(encoding, rows))
+
+
+def _encoded(encoding: Encoding, rows: Rows) -> Rows:
+    return replace(rows, X=encoding.encode(rows.X))
 
 
 def _same(rows: Rows) -> Rows:

@@ -7,48 +7,73 @@ import numpy as np
 
 from polysep.model import Model
 from polysep.model.arrays import Floats, Indices
-from polysep.training.calibration import squared_errors
 from polysep.training.context import FitContext
 from polysep.training.data import Data
-from polysep.training.rows import Rows
+from polysep.training.folds import Folds, held_out
+from polysep.training.losses import LOG_LOSS
 
 NOT_SELECTED = "max_features left it out"
+FOLDS, VALIDATION_ROWS = 3, 300  # each fold chooses anew, so only as many as hold out these rows
 SCREENED = 512  # a wider table is first cut to this many columns, by their class means alone
 SHUFFLED_ROWS = 2000  # rows on which a column's worth is measured...
 SHUFFLED_WORK = 2e9  # ...or as many as this many multiplications allow, for all columns together
-READING = 16  # multiplications that cost as much as reading one feature
+READING = 16  # multiplications that cost as much as reading one column
 FEWEST_ROWS = 200
 
+Train = Callable[[Data], Model]
 
-def best_columns(
-    train: Callable[[Data], Model],
-    data: Data,
-    limit: int | None,
-    context: FitContext,
-    rng: np.random.Generator,
+
+def with_best_columns(
+    train: Train, data: Data, limit: int | None, context: FitContext, rng: np.random.Generator
+) -> Model:
+    """A model of at most `limit` columns.
+
+    Columns that were chosen on every row would flatter any validation on those rows. So the error
+    and the temperature come from outer folds, each of which chooses its own columns.
+    """
+    if limit is None or len(data.encoding.used) <= limit:
+        return train(data)
+    rows, n_folds = data.raw, FOLDS if len(data.raw) < 5 * VALIDATION_ROWS else 5
+    held = held_out(rows, n_folds, rng)
+    folds = Folds(
+        rows, held[held.any(axis=1)][: -(-VALIDATION_ROWS * n_folds // len(rows))], LOG_LOSS
+    )
+    scores = []
+    for fold in folds.numbers:
+        trained = replace(rows, weights=folds.trained[fold])[folds.trained[fold] > 0]
+        with context.using(1 / (len(folds.numbers) + 2 - fold)):
+            chosen = _eliminated(train, data.of_rows(trained), limit, context, rng)
+            model = train(chosen)
+        scores.append(model.raw_scores(rows.X[folds.held[fold]]) / model.temperature)
+    if len(scores) == 1:  # a large table's one fold has rows enough to choose for it
+        data = replace(data, encoding=chosen.encoding)
+    model = train(_eliminated(train, data, limit, context, rng))
+    score = folds.evaluate(scores) if scores else None
+    error = score.error if score else None
+    path = (replace(s, validation_error=error if s.chosen else None) for s in model.path)
+    temperature = model.temperature * (score.temperature if score else 1)
+    return replace(model, temperature=temperature, path=tuple(path))
+
+
+def _eliminated(
+    train: Train, data: Data, limit: int, context: FitContext, rng: np.random.Generator
 ) -> Data:
     """Train, drop the columns that the model misses least, and repeat until `limit` are left.
 
     Each round drops two thirds of the excess, so the last and closest calls are made one by one.
     """
-    if limit is None:
-        return data
     if len(_used(data)) > max(limit, SCREENED):
         data = _best(data, _separations(data), max(limit, SCREENED))
     while (excess := len(_used(data)) - limit) > 0:
         context.note(f"choosing {limit:,} of {limit + excess:,} columns")
         with context.using(1 / (2 + np.log(excess))):
-            model = train(replace(data, complete=True))  # the sample is enough to rank columns
+            model = train(data.of_rows(data.raw))  # the sample is enough to rank columns
         data = _best(data, _losses_without(model, data, rng), limit + excess // 3)
     return data
 
 
-def _sources(data: Data) -> Indices:
-    return data.encoding.feature_table[:, 0].astype(np.intp)
-
-
 def _used(data: Data) -> Indices:
-    return np.unique(_sources(data))
+    return np.array(list(data.encoding.used))
 
 
 def _best(data: Data, worth: Floats, count: int) -> Data:
@@ -57,33 +82,29 @@ def _best(data: Data, worth: Floats, count: int) -> Data:
 
 def _separations(data: Data) -> Floats:
     """Per column in use, the largest share of a feature's variance that lies between classes."""
-    rows = data.sample
+    rows, encoding = data.raw, data.encoding
     shares = rows.weights / rows.weights.sum()
-    X = np.tanh(rows.X / 3)  # outliers count as 3 robust standard deviations
-    X -= shares @ X
     members = (rows.labels == np.unique(rows.labels)[:, None]) * shares
-    between = (1 / members.sum(axis=1)) @ (members @ X) ** 2
-    ratios = between / np.maximum(shares @ X**2, np.finfo(float).tiny)
-    return np.maximum.reduceat(ratios, np.searchsorted(_sources(data), _used(data)))
+    ratios = []
+    for features in np.array_split(np.arange(encoding.width), 1 + encoding.width // SCREENED):
+        X = np.tanh(encoding.encode(rows.X, features) / 3)  # outliers count as 3 deviations
+        X -= shares @ X
+        between = (1 / members.sum(axis=1)) @ (members @ X) ** 2
+        ratios.append(between / np.maximum(shares @ X**2, np.finfo(float).tiny))
+    firsts = np.searchsorted(encoding.sources, _used(data))
+    return np.maximum.reduceat(np.concatenate(ratios), firsts)
 
 
 def _losses_without(model: Model, data: Data, rng: np.random.Generator) -> Floats:
-    """Per column in use, the model's Brier score once that column is shuffled among the rows."""
-    columns, sources, sample = _used(data), _sources(data), data.sample
-    affordable = SHUFFLED_WORK / (
-        len(columns) * (model.surfaces.weights.size + READING * len(sources))
-    )
-    count = int(np.clip(affordable, FEWEST_ROWS, SHUFFLED_ROWS))
+    """Per column in use, the model's loss once that column is shuffled among the rows."""
+    columns, sample = _used(data), data.raw
+    work = len(columns) * (model.surfaces.weights.size + READING * len(columns))
+    count = int(np.clip(SHUFFLED_WORK / work, FEWEST_ROWS, SHUFFLED_ROWS))
     drawn = rng.choice(len(sample), (2, count), p=sample.weights / sample.weights.sum())
     rows, donors = sample[drawn[0]], sample.X[drawn[1]]
-    losses = []
-    for own in (sources == column for column in columns):
-        kept, rows.X[:, own] = rows.X[:, own], donors[:, own]
-        losses.append(_brier(model, rows))
-        rows.X[:, own] = kept
+    targets, losses = LOG_LOSS.targets(rows.labels, len(model.classes)), []
+    for column in columns:
+        kept, rows.X[:, column] = rows.X[:, column].copy(), donors[:, column]
+        losses.append(LOG_LOSS.losses(model.raw_scores(rows.X) / model.temperature, targets).sum())
+        rows.X[:, column] = kept
     return np.array(losses)
-
-
-def _brier(model: Model, rows: Rows) -> float:
-    scores = model.encoded_scores(rows.X)
-    return float(squared_errors(scores, rows.labels, model.temperature).sum())

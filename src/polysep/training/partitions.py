@@ -60,11 +60,11 @@ class Partitions:
             results = [delayed(reduce)(merge, run) for run in runs]
         return results[0].compute()
 
-    def shuffled(self, split: Split, size: int, encode: Convert, convert: Convert) -> Shards:
+    def shuffled(self, split: Split, size: int, read: Convert, convert: Convert) -> Shards:
         """One shuffle of the converted rows, which then stay with the workers."""
         count = min(MOST_BLOCKS, -(-self.shape[0] // (LARGER * size)))
         chances = keep_chances(self.counts, count * LARGER * size)
-        pieces = self._each(partial(_pieces, split, chances, count, size, encode, convert))
+        pieces = self._each(partial(_pieces, split, chances, count, size, read, convert))
         joined = (delayed(_join)([piece[k] for piece in pieces]) for k in range(count + 1))
         *blocks, held = persist(*joined)
 
@@ -85,7 +85,7 @@ def _pieces(
     chances: Floats,
     count: int,
     size: int,
-    encode: Convert,
+    read: Convert,
     convert: Convert,
     part: Labelled,
 ) -> list[Rows]:
@@ -98,7 +98,7 @@ def _pieces(
     rows = replace(rows, weights=rows.weights / chances[rows.labels])
     order = rng.permutation(len(rows))
     shares = [rows[order[first::count]] for first in rng.permutation(count)]
-    return [*shares, encode(part.take(np.flatnonzero(validating)))]
+    return [*shares, read(part.take(np.flatnonzero(validating)))]
 
 
 def _join(shares: list[Rows]) -> Rows:

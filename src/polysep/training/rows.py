@@ -77,30 +77,6 @@ class Rows:
                 return False
         return True
 
-    def held_out(self, n_folds: int, rng: np.random.Generator) -> Floats:
-        """The weight of each row that each fold holds out, (folds, rows); it trains on the rest.
-
-        Classes are spread evenly. A row's `trials` are assigned one by one.
-        No fold holds out all of a class, so some folds, or all, may hold nothing.
-        """
-        if self.groups is None:
-            unit, size = np.arange(len(self)), self.trials
-        else:
-            unit = np.unique(self.groups, return_inverse=True)[1]
-            size = np.ones(unit.max() + 1, np.intp)
-        label = np.empty(len(size), np.intp)
-        label[unit] = self.labels
-        order = rng.permutation(len(size))
-        order = order[np.argsort(label[order], kind="stable")]
-        first = np.empty_like(size)
-        first[order] = np.cumsum(size[order]) - size[order]
-        ahead = (np.arange(n_folds)[:, None] - first) % n_folds
-        shares = ((size - ahead + n_folds - 1) // n_folds / size)[:, unit]
-        for share in shares:
-            lost = np.bincount(self.labels, 1 - share) == 0
-            share[np.isin(unit, unit[lost[self.labels]])] = 0
-        return shares * self.weights
-
     def error(self, predicted: Indices) -> float:
         """The weighted share of rows whose class is not the predicted one."""
         return float(np.average(predicted != self.labels, weights=self.weights))

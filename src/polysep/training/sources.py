@@ -69,8 +69,8 @@ class Source(Protocol):
     ) -> Result:
         """One pass: `function` of each block that is small at this width, merged in order."""
 
-    def shuffled(self, split: Split, size: int, encode: Convert, convert: Convert) -> Shards:
-        """Blocks of about `size` converted rows. The held-out rows are only encoded."""
+    def shuffled(self, split: Split, size: int, read: Convert, convert: Convert) -> Shards:
+        """Blocks of about `size` converted rows. The held-out rows are only read."""
 
 
 @dataclass(frozen=True)
@@ -127,7 +127,7 @@ class Labelled:
     ) -> Result:
         return functools.reduce(merge, map(function, self.blocks(width)))
 
-    def shuffled(self, split: Split, size: int, encode: Convert, convert: Convert) -> Shards:
+    def shuffled(self, split: Split, size: int, read: Convert, convert: Convert) -> Shards:
         """Nothing is copied ahead: a block takes one row, at random, from each run of rows."""
         trained, validating = split.of(self)
         count = -(-self.shape[0] // size)
@@ -141,7 +141,7 @@ class Labelled:
                 state = step(state, convert(self.take(rows[trained[rows]])))
             return state
 
-        held = encode(self.take(np.flatnonzero(validating)))
+        held = read(self.take(np.flatnonzero(validating)))
         return Shards(held, count, -(-self.shape[0] // count), fold)
 
 

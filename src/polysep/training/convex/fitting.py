@@ -8,7 +8,6 @@ from typing import NamedTuple
 import numpy as np
 
 from polysep.model import Model, Stage
-from polysep.training.calibration import evaluate
 from polysep.training.convex.binary_problems import BinaryProblems, class_totals
 from polysep.training.convex.problem import Solution
 from polysep.training.convex.selection import Choice, choose, step_work
@@ -16,6 +15,7 @@ from polysep.training.convex.solvers import Method, solve
 from polysep.training.convex.terms import Terms
 from polysep.training.data import Data
 from polysep.training.rows import Rows
+from polysep.training.validation import evaluate
 
 CHOOSING_TIME = 0.6  # the share of a time limit that validation may take
 OFFERED_WORK = 3e10  # per step: a full quadric that costs more is fitted only on request

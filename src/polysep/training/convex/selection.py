@@ -10,7 +10,6 @@ import numpy as np
 
 from polysep.model import Encoding, Model, Numeric, Vote
 from polysep.model.arrays import Floats, Indices
-from polysep.training.calibration import ValidationScore, evaluate
 from polysep.training.context import FitContext, OutOfTime
 from polysep.training.convex import working_set
 from polysep.training.convex.binary_problems import BinaryProblems, class_totals
@@ -18,8 +17,10 @@ from polysep.training.convex.problem import WILD, Sides, StoppingRule
 from polysep.training.convex.span import Span
 from polysep.training.convex.terms import Terms
 from polysep.training.data import Data
+from polysep.training.folds import held_out
 from polysep.training.rows import Rows
 from polysep.training.sources import keep_chances
+from polysep.training.validation import ValidationScore, evaluate
 
 FOLDS = 5
 SMALL_ROWS, SMALL_WORK = 1000, 2e8  # a table this small cannot spare a fifth: twice the folds
@@ -39,7 +40,7 @@ LOOSENESS = STEP ** np.arange(9)
 USUAL = 2  # the one that is taken where nothing can be held out
 BY_HEART = 4  # the one for a table of under FEWEST_ROWS
 PATIENCE = 2  # weaker penalties that are tried after the best so far; one fewer on a large table
-GAIN = 0.995  # a weaker penalty, or more terms, must bring the Brier score below this share
+GAIN = 0.995  # a weaker penalty, or more terms, must bring the log loss below this share
 
 
 class Choice(NamedTuple):
@@ -48,8 +49,8 @@ class Choice(NamedTuple):
     validation_score: ValidationScore | None = None
 
     @property
-    def brier(self) -> float:
-        return self.validation_score.brier if self.validation_score else np.inf
+    def loss(self) -> float:
+        return self.validation_score.loss if self.validation_score else np.inf
 
 
 def step_work(terms: Terms, problems: BinaryProblems, counts: Floats | Indices) -> float:
@@ -86,7 +87,7 @@ def choose(
         alphas = _alphas(terms, problems, rows) if alpha is None else [alpha]
         if validation_scores := trial.validation_scores(alphas):
             choice = _lowest(terms, alphas, validation_scores)
-            if choice.brier < GAIN * best.brier:
+            if choice.loss < GAIN * best.loss:
                 best = choice
     return best
 
@@ -94,24 +95,24 @@ def choose(
 def _folds(rows: Rows, work: float, rng: np.random.Generator) -> list[Floats]:
     """The weights that each fold holds out, for as many folds as tell something."""
     n_folds = 2 * FOLDS if len(rows) <= SMALL_ROWS and work <= SMALL_WORK else FOLDS
-    held = [fold for fold in rows.held_out(n_folds, rng) if fold.any()]
+    held = [fold for fold in held_out(rows, n_folds, rng) if fold.any()]
     return held[: -(-VALIDATION_ROWS * n_folds // len(rows))]
 
 
 def _heaviest_classes(data: Data, problems: BinaryProblems) -> tuple[Data, BinaryProblems]:
     """The table and the binary problems of the weightiest classes."""
     classes = np.sort(np.argsort(-class_totals(data.sample, 0), kind="stable")[:JURY])
-    rows = data.sample[np.isin(data.sample.labels, classes)]
+    rows = data.raw[np.isin(data.raw.labels, classes)]
     rows = replace(rows, labels=np.searchsorted(classes, rows.labels))
-    return replace(data, classes=data.classes[classes], sample=rows), problems.between(classes)
+    return replace(data, classes=data.classes[classes], raw=rows), problems.between(classes)
 
 
 def _lowest(terms: Terms, alphas: list[float], validation_scores: list[ValidationScore]) -> Choice:
     """The best alpha; between two others, the low point of a parabola, as the steps are coarse."""
-    briers = [validation_score.brier for validation_score in validation_scores]
+    losses = [validation_score.loss for validation_score in validation_scores]
     index, shift = _best_index(validation_scores), 0.0
-    if 0 < index < len(briers) - 1:
-        before, here, after = briers[index - 1 : index + 2]
+    if 0 < index < len(losses) - 1:
+        before, here, after = losses[index - 1 : index + 2]
         if (curve := before - 2 * here + after) > 0:
             shift = min((before - after) / (2 * curve), 0.5)
     return Choice(terms, alphas[index] / STEP**shift, validation_scores[index])
@@ -121,7 +122,7 @@ def _best_index(validation_scores: list[ValidationScore]) -> int:
     return int(
         np.argmin(
             [
-                validation_score.brier / GAIN**index
+                validation_score.loss / GAIN**index
                 for index, validation_score in enumerate(validation_scores)
             ]
         )

@@ -10,20 +10,21 @@ import numpy as np
 
 from polysep.model import Model, Stage
 from polysep.model.arrays import Floats
-from polysep.training.calibration import ValidationScore, evaluate
 from polysep.training.context import FitContext, OutOfTime
 from polysep.training.data import Data
+from polysep.training.folds import held_out
 from polysep.training.incremental.error import Sets
 from polysep.training.incremental.growth import Limits, stages
 from polysep.training.incremental.one_vs_rest import OneVsRest, scores
 from polysep.training.rows import Rows
+from polysep.training.validation import ValidationScore, evaluate
 
 FOLDS = 4  # one of them is the validation part
 FEWEST_HELD = 5  # fewer held-out rows than this say less about a size than the training rows do
 PATIENCE = 2  # stages in a row that may fail to beat the best
 # F is content with any margin, however thin. These penalties on the normals' lengths widen it.
 RIDGES = (1e-3, 1e-2)
-HOPELESS = 1.1  # a ridge that multiplies the Brier score by this ends the search for one
+HOPELESS = 1.1  # a ridge that multiplies the log loss by this ends the search for one
 SEARCH_SHARE = 0.8  # of a time limit; the rest is for the fit on all rows
 
 
@@ -79,7 +80,7 @@ def _grow(
 
 
 def _best(tried: list[ScoredStage]) -> int:
-    return int(np.argmin([candidate.validation_score.brier for candidate in tried]))
+    return int(np.argmin([candidate.validation_score.loss for candidate in tried]))
 
 
 def _widened(
@@ -92,9 +93,9 @@ def _widened(
         wider = _assess(surfaces, training, validation)._replace(ridge=ridge)
         error = wider.validation_score.error
         context.note(f"{wider.stage.n_planes} planes, ridge {ridge}: {error:.2%} wrong")
-        if wider.validation_score.brier > HOPELESS * best.validation_score.brier:
+        if wider.validation_score.loss > HOPELESS * best.validation_score.loss:
             break
-        best = min(best, wider, key=lambda candidate: candidate.validation_score.brier)
+        best = min(best, wider, key=lambda candidate: candidate.validation_score.loss)
     return best
 
 
@@ -108,7 +109,7 @@ def _assess(surfaces: list[Floats], training: OneVsRest, validation: Rows | None
 
 def _split(rows: Rows, rng: np.random.Generator) -> tuple[Rows, Rows | None]:
     """The training part, and the validation part if the table can spare one."""
-    for held in rows.held_out(FOLDS, rng):
+    for held in held_out(rows, FOLDS, rng):
         if rows.copies[held > 0].sum() >= FEWEST_HELD:
             kept = rows.weights - held
             return replace(rows, weights=kept)[kept > 0], replace(rows, weights=held)[held > 0]

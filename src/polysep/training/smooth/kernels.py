@@ -1,9 +1,8 @@
-"""The smoothed loss and its descent, compiled, in float32.
+"""The forward pass, the gradient and Adam's update, compiled, in float32.
 
 Rows and weights are padded with zeros to a whole number of lanes. As in prediction, a tile has one
-row per lane. The loss is the cross-entropy of a softmax over the surfaces' true heights. Only its
-gradient is smoothed: each maximum and minimum shares it out as a softmax would, so that every
-nearby face learns.
+row per lane. The loss is that of the surfaces' true scores. Only its gradient is smoothed: each
+maximum and minimum shares it out as a softmax would, so that every nearby face learns.
 """
 
 from typing import NamedTuple
@@ -13,8 +12,8 @@ import numpy as np
 from polysep.model.arrays import Floats, Indices
 from polysep.model.kernels import max_min, plane_values, write_rows
 from polysep.model.lanes import (
+    Lanes,
     fma,
-    if_equal,
     kernel,
     load,
     magnitude,
@@ -24,7 +23,16 @@ from polysep.model.lanes import (
     step,
     store,
 )
-from polysep.training.smooth.feed import Feed, draw, look_up, shake
+from polysep.training.losses import LogLoss, tile_predictions
+from polysep.training.smooth.lookup_kernels import (
+    Entries,
+    add_points,
+    build_points,
+    read_positions,
+    scatter,
+    to_step_gradient,
+)
+from polysep.training.smooth.sampler import Sampler, augment, draw, read_targets
 from polysep.training.smooth.simd import (
     LANES,
     SQUARE,
@@ -36,7 +44,7 @@ from polysep.training.smooth.simd import (
     transpose,
 )
 
-NEGLIGIBLE = 1e-3  # a pull below this on a polyhedron, or on four faces, is skipped
+NEGLIGIBLE = 1e-3  # a gradient below this on a polyhedron, or on several faces, is skipped
 SETTLED = 0.1  # a row missed by less probability than this is drawn less often, down to this
 MOMENTUM, MEMORY = 0.8, 0.99  # Adam's two decay rates
 FLOOR = np.float32(1e-6)  # under Adam's denominator
@@ -46,102 +54,139 @@ TINY = 1e-12  # added to each gradient, so that Adam's moments never decay into 
 class Planes(NamedTuple):
     """`Surfaces` in training: one surface per class, where an outside class's is empty."""
 
-    weights: Floats  # (faces, padded width)
+    weights: Floats  # (faces, padded width), on the dense features
     offsets: Floats
+    table: Floats  # (entries, padded faces and surfaces), for the looked-up columns
     face_starts: Indices
     polyhedron_starts: Indices
 
 
 class Moments(NamedTuple):
-    """Adam's running means of the gradient and of its square."""
+    """Adam's running means of the gradient and of its square: two of each part of the planes."""
 
-    weights: Floats  # (2, faces, padded width)
-    offsets: Floats  # (2, faces)
+    weights: Floats
+    offsets: Floats
+    table: Floats
+
+
+class Penalties(NamedTuple):
+    """Each is per row of training, as the gradient is."""
+
+    l1: float  # on the dense weights
+    l2: Floats  # on each lane of the table, for a step whose span is 1
+    rates: Floats  # the factor on the learning rate for each lane of the table
+
+
+class _Tile(NamedTuple):
+    """Room for a tile's way from rows to scores."""
+
+    drawn: Indices
+    rows: Floats  # (lanes, padded width)
+    columns: Floats  # the same, transposed
+    places: Indices  # (lanes, runs): each looked-up cell's entry...
+    fractions: Floats  # ...and how far it is towards the next
+    room: Floats
+    faces: Floats  # (lanes of the table, lanes)
+    polyhedra: Floats
+    surfaces: Floats  # (classes, lanes)
+    scores: Floats  # the same, with the shared points
 
 
 @step
-def _misses(feed: Feed, drawn: Indices, facts: Floats, scores: Floats, pulls: Floats) -> None:
-    """The loss's pull on each score: its probability less the truth. Notes the settled rows.
+def _forward(
+    planes: Planes, width: int, X: Floats, entries: Entries, points: Floats, tile: _Tile
+) -> None:
+    """The scores of the rows drawn, whose dense features are in `tile.rows`."""
+    (n_faces, padded), starts = planes.weights.shape, planes.polyhedron_starts
+    for j in range(0, width, SQUARE):
+        for lane in range(0, LANES, SQUARE):
+            transpose(tile.rows, lane * padded + j, padded, tile.columns, j * LANES + lane)
+    plane_values(tile.columns, width, planes.weights, planes.offsets, tile.faces)
+    if len(entries.links):
+        read_positions(X, tile.drawn, padded, entries.starts, tile.places, tile.fractions)
+        add_points(points, tile.places, tile.fractions, tile.room, n_faces, tile.faces)
+    max_min(tile.faces, planes.face_starts, starts, tile.polyhedra, tile.surfaces)
+    shared = n_faces
+    for label in range(len(tile.scores)):
+        score = load(tile.surfaces, label * LANES)
+        if len(entries.links) and starts[label + 1] > starts[label]:
+            score, shared = score + load(tile.faces, shared * LANES), shared + 1
+        store(tile.scores, label * LANES, score)
 
-    A row that is seldom dealt stands for the times that it was passed over too.
+
+@step
+def _loss_gradient(
+    loss: LogLoss, sampler: Sampler, drawn: Indices, targets: Floats, facts: Floats, scores: Floats
+) -> None:
+    """`scores` become the loss's gradient by them. Notes which rows are settled.
+
+    A row that is seldom drawn stands for the times that it was passed over too.
     """
-    labels, chances = load(facts, 0), load(facts, 2 * LANES)
-    top, whole = load(scores, 0), splat(np.float32(0))
-    for label in range(1, len(scores)):
-        top = maximum(top, load(scores, label * LANES))
-    for label in range(len(scores)):
-        odds = rough_exp(load(scores, label * LANES) - top, 1.0)
-        store(pulls, label * LANES, odds)
-        whole = whole + odds
-    inverse, weight, worst = 1.0 / whole, load(facts, LANES) / chances, splat(np.float32(0))
-    for label in range(len(scores)):
-        miss = load(pulls, label * LANES) * inverse - if_equal(labels, label, 1.0, 0.0)
-        store(pulls, label * LANES, miss * weight)
+    read_targets(sampler, drawn, targets, facts)
+    tile_predictions(loss, scores)
+    chances, worst = load(facts, LANES), splat(np.float32(0))
+    weights = load(facts, 0) / chances
+    for at in range(0, scores.size, LANES):
+        miss = load(scores, at) - load(targets, at)
+        store(scores, at, miss * weights)
         worst = maximum(worst, magnitude(miss))
     store(facts, 0, minimum(maximum(worst / SETTLED, maximum(chances * 0.5, SETTLED)), 1.0))
     for lane in range(LANES):
-        feed.chances[np.uintp(drawn[lane])] = facts[0, lane]
-
-
-@step
-def _face_values(rows: Floats, width: int, planes: Planes, tile: Floats, values: Floats) -> None:
-    padded = rows.shape[1]
-    for j in range(0, width, SQUARE):
-        for lane in range(0, LANES, SQUARE):
-            transpose(rows, lane * padded + j, padded, tile, j * LANES + lane)
-    plane_values(tile, width, planes.weights, planes.offsets, values)
+        sampler.chances[np.uintp(drawn[lane])] = facts[0, lane]
 
 
 @step
 def _share_out(
-    pulls: Floats, extremes: Floats, starts: Indices, sharpness: float, values: Floats
+    slopes: Floats, extremes: Floats, starts: Indices, sharpness: float, values: Floats
 ) -> None:
     """The chain rule through each run's maximum, or minimum if sharpness < 0, made soft.
 
-    `values` become their shares of their run's pull.
+    `values` become their shares of their run's slope.
     """
     for run in range(len(starts) - 1):
-        first, last, pull = starts[run], starts[run + 1], load(pulls, run * LANES)
+        first, last, slope = starts[run], starts[run + 1], load(slopes, run * LANES)
         if last - first == 1:
-            store(values, first * LANES, pull)
-        elif not lanes_above(magnitude(pull), NEGLIGIBLE):
+            store(values, first * LANES, slope)
+        elif not lanes_above(magnitude(slope), NEGLIGIBLE):
             for k in range(first, last):
                 store(values, k * LANES, 0.0)
         else:
-            extreme, whole = load(extremes, run * LANES), splat(np.float32(0))
+            extreme, odds = load(extremes, run * LANES), splat(np.float32(0))
             for k in range(first, last):
                 share = rough_exp(load(values, k * LANES) - extreme, sharpness)
                 store(values, k * LANES, share)
-                whole = whole + share
-            pull = pull / whole
+                odds = odds + share
+            slope = slope / odds
             for k in range(first, last):
-                store(values, k * LANES, load(values, k * LANES) * pull)
+                store(values, k * LANES, load(values, k * LANES) * slope)
 
 
 @step
-def _accumulate(pulls: Floats, rows: Floats, gradient: Floats, offset_gradient: Floats) -> None:
-    """gradient += pulls @ rows, four faces to a pass, over the few rows that pull on them."""
-    last, padded = len(pulls) - 1, rows.shape[1]
+def _accumulate(slopes: Floats, rows: Floats, gradient: Floats, offset_gradient: Floats) -> None:
+    """gradient += slopes @ rows, four faces to a pass, over the few rows that move them."""
+    last, padded = len(gradient) - 1, rows.shape[1]
     for a in range(0, last + 1, 4):
         b, c, d = min(a + 1, last), min(a + 2, last), min(a + 3, last)
-        strength = magnitude(load(pulls, a * LANES)) + magnitude(load(pulls, b * LANES))
-        strength = strength + magnitude(load(pulls, c * LANES)) + magnitude(load(pulls, d * LANES))
-        pulling = lanes_above(strength, NEGLIGIBLE)
-        if pulling == 0:
+        strength = magnitude(load(slopes, a * LANES)) + magnitude(load(slopes, b * LANES))
+        strength = (
+            strength + magnitude(load(slopes, c * LANES)) + magnitude(load(slopes, d * LANES))
+        )
+        moving = lanes_above(strength, NEGLIGIBLE)
+        if moving == 0:
             continue
         for k in range(a * LANES, d * LANES + 1, LANES):
-            store(offset_gradient, k, load(offset_gradient, k) + load(pulls, k))
+            store(offset_gradient, k, load(offset_gradient, k) + load(slopes, k))
         for j in range(0, padded, LANES):
             sum_a, sum_b = load(gradient, a * padded + j), load(gradient, b * padded + j)
             sum_c, sum_d = load(gradient, c * padded + j), load(gradient, d * padded + j)
-            left = pulling
+            left = moving
             while left:
                 lane, left = first_lane(left), left & (left - 1)
                 x = load(rows, np.intp(lane) * padded + j)
-                sum_a = fma(x, pulls[np.uintp(a), lane], sum_a)
-                sum_b = fma(x, pulls[np.uintp(b), lane], sum_b)
-                sum_c = fma(x, pulls[np.uintp(c), lane], sum_c)
-                sum_d = fma(x, pulls[np.uintp(d), lane], sum_d)
+                sum_a = fma(x, slopes[np.uintp(a), lane], sum_a)
+                sum_b = fma(x, slopes[np.uintp(b), lane], sum_b)
+                sum_c = fma(x, slopes[np.uintp(c), lane], sum_c)
+                sum_d = fma(x, slopes[np.uintp(d), lane], sum_d)
             store(gradient, a * padded + j, sum_a)
             store(gradient, b * padded + j, sum_b)
             store(gradient, c * padded + j, sum_c)
@@ -149,34 +194,78 @@ def _accumulate(pulls: Floats, rows: Floats, gradient: Floats, offset_gradient: 
 
 
 @step
-def _adam(
-    planes: Planes,
-    moments: Moments,
-    gradient: Floats,
-    offset_gradient: Floats,
-    rate: float,
-    sparsity: float,
+def _backward(planes: Planes, sharpness: float, slopes: Floats, tile: _Tile) -> None:
+    """From the gradient by the scores, in `tile.scores`, to that by `tile.faces`, in its place."""
+    starts = planes.polyhedron_starts
+    for at in range(0, slopes.size, LANES):
+        store(slopes, at, load(tile.polyhedra, at))
+    _share_out(tile.scores, tile.surfaces, starts, sharpness, slopes)
+    _share_out(slopes, tile.polyhedra, planes.face_starts, -sharpness, tile.faces)
+    shared = len(planes.offsets)
+    for label in range(len(tile.scores)):
+        if starts[label + 1] > starts[label]:
+            store(tile.faces, shared * LANES, load(tile.scores, label * LANES))
+            shared += 1
+
+
+@step
+def _moments(moments: Floats, at: int, slope: Lanes) -> tuple[Lanes, Lanes]:
+    """Update Adam's two running means, and return its numerator and its denominator."""
+    size, slope = moments.size // 2, slope + TINY
+    mean = fma(load(moments, at) - slope, MOMENTUM, slope)
+    square = fma(load(moments, size + at) - slope * slope, MEMORY, slope * slope)
+    store(moments, at, mean)
+    store(moments, size + at, square)
+    return mean, sqrt(square) + FLOOR
+
+
+@step
+def _update_weights(
+    weights: Floats, moments: Floats, gradient: Floats, rate: float, l1: float
 ) -> None:
-    """One step, followed by the soft threshold of an L1 penalty. Clears the gradients."""
-    size = gradient.size
-    for k in range(0, size, LANES):
-        slope = load(gradient, k) + TINY
-        mean = fma(load(moments.weights, k) - slope, MOMENTUM, slope)
-        square = fma(load(moments.weights, size + k) - slope * slope, MEMORY, slope * slope)
-        stride = rate / (sqrt(square) + FLOOR)
-        moved, threshold = load(planes.weights, k) - stride * mean, stride * sparsity
-        store(planes.weights, k, moved - maximum(minimum(moved, threshold), 0.0 - threshold))
-        store(moments.weights, k, mean)
-        store(moments.weights, size + k, square)
-        store(gradient, k, 0.0)
-    means, squares = moments.offsets[0], moments.offsets[1]
+    """One step, followed by the soft threshold of an L1 penalty. Clears the gradient."""
+    for at in range(0, gradient.size, LANES):
+        mean, size = _moments(moments, at, load(gradient, at))
+        stride = rate / size
+        moved, threshold = load(weights, at) - stride * mean, stride * l1
+        store(weights, at, moved - maximum(minimum(moved, threshold), 0.0 - threshold))
+        store(gradient, at, 0.0)
+
+
+@step
+def _update_offsets(offsets: Floats, moments: Floats, gradient: Floats, rate: float) -> None:
+    means, squares = moments[0], moments[1]
     for face in range(len(means)):
-        slope = total(load(offset_gradient, face * LANES)) + TINY
+        slope = total(load(gradient, face * LANES)) + TINY
         means[face] = (means[face] - slope) * MOMENTUM + slope
         squares[face] = (squares[face] - slope * slope) * MEMORY + slope * slope
-        store(offset_gradient, face * LANES, 0.0)
+        store(gradient, face * LANES, 0.0)
     for face in range(len(means)):  # a loop of its own, which LLVM vectorises
-        planes.offsets[face] -= np.float32(rate) * means[face] / (np.sqrt(squares[face]) + FLOOR)
+        offsets[face] -= np.float32(rate) * means[face] / (np.sqrt(squares[face]) + FLOOR)
+
+
+@step
+def _update_table(
+    table: Floats,
+    moments: Floats,
+    gradient: Floats,
+    spans: Floats,
+    penalties: Penalties,
+    rate: float,
+    n_rows: float,
+) -> None:
+    """One step, with the L2 penalty of `n_rows` rows. Clears the gradient."""
+    width = table.shape[1]
+    for entry in range(len(table)):
+        stride = np.sqrt(spans[entry]) * np.float32(rate)
+        precision = np.float32(n_rows) / max(spans[entry], FLOOR)
+        for lane in range(0, width, LANES):
+            at = entry * width + lane
+            steps = load(table, at)
+            slope = fma(steps * precision, load(penalties.l2, lane), load(gradient, at))
+            mean, size = _moments(moments, at, slope)
+            store(table, at, steps - mean * load(penalties.rates, lane) * stride / size)
+            store(gradient, at, 0.0)
 
 
 @kernel("float32[:, ::1](intp, intp)")
@@ -188,46 +277,72 @@ def _zeros(n_rows: int, n_columns: int) -> Floats:
 
 
 @kernel()
-def descend(
-    planes: Planes, moments: Moments, feed: Feed, schedule: Floats, tiles: int, sparsity: float
-) -> None:
-    """Take one step, on `tiles` tiles of rows, for each (rate, sharpness) of the schedule."""
-    (n_faces, padded), n_classes = planes.weights.shape, len(planes.polyhedron_starts) - 1
-    n_polyhedra = len(planes.face_starts) - 1
-    drawn, mates = np.empty(LANES, np.intp), np.empty(LANES, np.intp)
-    rows, tile = _zeros(LANES, padded), _zeros(padded, LANES)
-    faces, heights = _zeros(n_faces, LANES), _zeros(n_polyhedra, LANES)
-    polyhedra, facts = _zeros(n_polyhedra, LANES), _zeros(3, LANES)
-    scores, pulls = _zeros(n_classes, LANES), _zeros(n_classes, LANES)
-    gradient, offset_gradient = _zeros(n_faces, padded), _zeros(n_faces, LANES)
-    for k in range(len(schedule)):
-        rate, sharpness, dealt = schedule[k, 0], schedule[k, 1], 0.0
-        for _ in range(tiles):
-            dealt += draw(feed, drawn)
-            look_up(feed, drawn, mates, facts)
-            shake(feed, drawn, mates, rows)
-            _face_values(rows, feed.width, planes, tile, faces)
-            max_min(faces, planes.face_starts, planes.polyhedron_starts, heights, scores)
-            _misses(feed, drawn, facts, scores, pulls)
-            for j in range(0, heights.size, LANES):
-                store(polyhedra, j, load(heights, j))
-            _share_out(pulls, scores, planes.polyhedron_starts, sharpness, polyhedra)
-            _share_out(polyhedra, heights, planes.face_starts, -sharpness, faces)
-            _accumulate(faces, rows, gradient, offset_gradient)
-        _adam(planes, moments, gradient, offset_gradient, rate, sparsity * dealt)
+def _new_tile(planes: Planes, n_runs: int) -> _Tile:
+    padded, n_classes = planes.weights.shape[1], len(planes.polyhedron_starts) - 1
+    return _Tile(
+        np.empty(LANES, np.intp),
+        _zeros(LANES, padded),
+        _zeros(padded, LANES),
+        np.empty((LANES, n_runs), np.intp),
+        _zeros(LANES, n_runs),
+        _zeros(2, LANES * LANES),
+        _zeros(planes.table.shape[1], LANES),
+        _zeros(len(planes.face_starts) - 1, LANES),
+        _zeros(n_classes, LANES),
+        _zeros(n_classes, LANES),
+    )
 
 
 @kernel()
-def score(planes: Planes, X: Floats, width: int, picked: Indices, out: Floats) -> None:
-    """out[k] = the unsmoothed class scores of the row X[picked[k]]."""
-    n_faces, padded = planes.weights.shape
-    rows, tile, faces = _zeros(LANES, padded), _zeros(padded, LANES), _zeros(n_faces, LANES)
-    heights, scores = _zeros(len(planes.face_starts) - 1, LANES), _zeros(out.shape[1], LANES)
+def descend(
+    planes: Planes,
+    moments: Moments,
+    sampler: Sampler,
+    width: int,
+    entries: Entries,
+    loss: LogLoss,
+    penalties: Penalties,
+    schedule: Floats,
+    tiles: int,
+) -> None:
+    """Take one step, on `tiles` tiles of rows, for each (rate, sharpness) of the schedule."""
+    (n_faces, padded), (n_entries, n_lanes) = planes.weights.shape, planes.table.shape
+    tile, others = _new_tile(planes, len(entries.links)), np.empty(LANES, np.intp)
+    targets, facts = _zeros(len(tile.scores), LANES), _zeros(2, LANES)
+    slopes, points = _zeros(len(tile.polyhedra), LANES), _zeros(n_entries + 1, n_lanes)
+    by_weight, by_offset = _zeros(n_faces, padded), _zeros(n_faces, LANES)
+    by_point = _zeros(n_entries + 1, n_lanes)
+    for k in range(len(schedule)):
+        rate, sharpness, n_rows = schedule[k, 0], schedule[k, 1], 0.0
+        build_points(entries, planes.table, points)
+        for _ in range(tiles):
+            n_rows += draw(sampler, tile.drawn)
+            if width:
+                augment(sampler, tile.drawn, others, tile.rows)
+            _forward(planes, width, sampler.X, entries, points, tile)
+            _loss_gradient(loss, sampler, tile.drawn, targets, facts, tile.scores)
+            _backward(planes, sharpness, slopes, tile)
+            _accumulate(tile.faces, tile.rows, by_weight, by_offset)
+            if n_entries:
+                scatter(tile.faces, tile.places, tile.fractions, tile.room, NEGLIGIBLE, by_point)
+        _update_weights(planes.weights, moments.weights, by_weight, rate, penalties.l1 * n_rows)
+        _update_offsets(planes.offsets, moments.offsets, by_offset, rate)
+        to_step_gradient(entries, by_point)
+        _update_table(planes.table, moments.table, by_point, entries.spans, penalties, rate, n_rows)
+
+
+@kernel()
+def score(
+    planes: Planes, X: Floats, width: int, entries: Entries, picked: Indices, out: Floats
+) -> None:
+    """out[k] = the class scores of the row X[picked[k]]."""
+    padded, tile = planes.weights.shape[1], _new_tile(planes, len(entries.links))
+    points = _zeros(len(planes.table) + 1, planes.table.shape[1])
+    build_points(entries, planes.table, points)
     for first in range(0, len(picked), LANES):
         for lane in range(LANES):
-            row = picked[min(first + lane, len(picked) - 1)]
+            row = tile.drawn[lane] = picked[min(first + lane, len(picked) - 1)]
             for j in range(0, padded, LANES):
-                store(rows, lane * padded + j, load(X, row * padded + j))
-        _face_values(rows, width, planes, tile, faces)
-        max_min(faces, planes.face_starts, planes.polyhedron_starts, heights, scores)
-        write_rows(scores, first, out)
+                store(tile.rows, lane * padded + j, load(X, row * X.shape[1] + j))
+        _forward(planes, width, X, entries, points, tile)
+        write_rows(tile.scores, first, out)

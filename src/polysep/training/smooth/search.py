@@ -1,129 +1,169 @@
-"""The default trainer from end to end: explore, deepen, train on every row, prune."""
+"""The default trainer from end to end: explore flat faces, probe curves, grow, distil, choose."""
 
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import replace
+from typing import Literal
 
 import numpy as np
 
-from polysep.model import Model, Stage
+from polysep.model import Model
 from polysep.training.context import FitContext, OutOfTime
 from polysep.training.data import Data
-from polysep.training.pruning import shrunk
-from polysep.training.smooth.explore import HIGH, Explorer
-from polysep.training.smooth.forms import forms
-from polysep.training.smooth.ground import Ground
-from polysep.training.smooth.kernels import Planes
-from polysep.training.smooth.narrowing import needed_columns
-from polysep.training.smooth.planes import Shape, Step, as_surfaces, raised, scores
-from polysep.training.smooth.streaming import improved
-from polysep.training.smooth.thresholds import boxes_if_better
-from polysep.training.smooth.trials import SLACK, Candidate, Recipe, Trial, climb
+from polysep.training.folds import ALL_ROWS, Folds
+from polysep.training.losses import LogLoss
+from polysep.training.smooth import tuning
+from polysep.training.smooth.architectures import Shape
+from polysep.training.smooth.basis import Basis
+from polysep.training.smooth.boxes import Finished, boxes
+from polysep.training.smooth.curve_search import CurveSearch
+from polysep.training.smooth.exploration import Explorer
+from polysep.training.smooth.finishing import as_model, finished, first_fold, stage
+from polysep.training.smooth.growth import grow
+from polysep.training.smooth.hyperparameters import Step
+from polysep.training.smooth.streaming import streamed_trial
+from polysep.training.smooth.trials import Candidate, Sample, Trial, started
+from polysep.training.validation import Option, advantage, best_of
 
-EXPLORING, DEEPENING = 0.4, 0.4  # the shares of a time limit's remainder that each may take
-# The last descent is the chosen step again, up to this many times as long as this work allows.
-FINAL_LENGTH, FINAL_WORK = 3.5, 4e9
-FINAL_NOISE = 0.7  # of the chosen step's, for there are more rows now and nearer neighbours
-FINAL_PACE = 0.5  # the planes start near their places
-PRUNING_BUDGET = 0.003  # as a share of the Brier score
-
-
-def train(data: Data, crew: FitContext, rng: np.random.Generator, max_planes: int | None) -> Model:
-    ground, cap = Ground(data.sample, len(data.classes), rng), max_planes or np.inf
-    if not ground.folds:
-        return _unvalidated(data, ground, crew, rng)
-    explorer = Explorer(ground, cap, crew, rng)
-    with suppress(OutOfTime), crew.using(EXPLORING):
-        explorer.explore()
-    trial = explorer.leader
-    if not data.complete and (model := _streamed(data, trial, ground, cap, crew, rng)):
-        return model
-    with suppress(OutOfTime), crew.using(DEEPENING):
-        explorer.deepen(trial)
-    trial = explorer.simplest(trial)
-    recipe, best, model = trial.recipe, trial.best, _first_fold(data, trial, ground)
-    # Each assignment from here on betters the model, and time may run out between any two.
-    with suppress(OutOfTime):
-        if boxes := boxes_if_better(best, model, ground, cap, crew, rng):
-            return boxes
-        start = recipe.metrics[-1].folded(recipe.metrics[0].unfolded(best.folds[0]))
-        narrow = recipe.metrics[-1].only(needed_columns(trial, ground, crew))
-        recipe = replace(recipe, metrics=(*recipe.metrics[:-1], narrow))
-        crew.note(f"training {model.n_planes:,} planes on every row ({recipe})")
-        planes = _retrained(start, best, recipe, ground, crew, rng)
-        model = _model(data, ground, recipe, planes, -1, model.temperature, model.path)
-        budget = PRUNING_BUDGET * (best.verdict.brier + SLACK)
-        model = shrunk(model, ground.encoded, budget, crew, rng)
-    path = (replace(s, n_planes=model.n_planes) if s.chosen else s for s in model.path)
-    return replace(model, path=tuple(path))
+Curves = bool | Literal["auto"]
 
 
-def _streamed(
-    data: Data, trial: Trial, ground: Ground, cap: float, crew: FitContext, rng: np.random.Generator
-) -> Model | None:
-    """The recipe grown anew on a large table, unless the sample's own model does as well."""
-    model, recipe = _first_fold(data, trial, ground), trial.recipe
-    if ground.n_classes == 2 and recipe.form == (options := forms(2, cap))[0]:
-        # A sample cannot tell them apart, but given many rows one surface stalls far sooner.
-        recipe = replace(recipe, form=options[-1])
-    with suppress(OutOfTime):
-        model = boxes_if_better(trial.best, model, ground, cap, crew, rng) or model
-        return improved(model, data, recipe, ground, cap, crew, rng)
-    return model
-
-
-def _first_fold(data: Data, trial: Trial, ground: Ground) -> Model:
-    """A trial's best planes as they stand, which is the answer if time runs out."""
-    best, path = trial.best, tuple(_stage(candidate, trial, ground) for candidate in trial.path)
-    return _model(data, ground, trial.recipe, best.folds[0], 0, best.verdict.temperature, path)
-
-
-def _retrained(
-    start: Planes,
-    best: Candidate,
-    recipe: Recipe,
-    ground: Ground,
-    crew: FitContext,
-    rng: np.random.Generator,
-) -> Planes:
-    """The chosen step again, on every row, from where it left the first fold."""
-    step = best.step
-    factor = float(np.clip(FINAL_WORK / ground.work(step), 1, FINAL_LENGTH))
-    step = Step(step.shape, factor * step.effort, FINAL_NOISE * step.boost, step.depth, FINAL_PACE)
-    [planes] = climb(start, [step], recipe, recipe.lesson(ground, -1, rng), ground, rng, crew, True)
-    # Noise pushes a curved boundary outwards, which the held-out rows show.
-    return raised(planes, ground.lifts(best.scores, best.verdict.temperature))
-
-
-def _unvalidated(data: Data, ground: Ground, crew: FitContext, rng: np.random.Generator) -> Model:
-    """Well-regularised hyperplanes, for a table in which no row can be held out."""
-    if ground.rows.groups is not None and len(ground.rows) > ground.n_classes:
-        raise ValueError(
-            "No group can be held out for validation without taking all of some class with it: "
-            "give finer groups, or none."
-        )
-    [form] = forms(ground.n_classes, cap=1)
-    recipe, steps = Recipe.plain(form, ground, HIGH), [Step(Shape(1, 1), 4)]
-    with crew.using(np.inf):
-        [planes] = climb(None, steps, recipe, recipe.lesson(ground, -1, rng), ground, rng, crew)
-    error = ground.rows.error(scores(planes, ground.X, ground.width).argmax(axis=1))
-    path = (Stage(len(planes.offsets), error, None, chosen=True),)
-    return _model(data, ground, recipe, planes, -1, 1.0, path)
-
-
-def _model(
+def train(
     data: Data,
-    ground: Ground,
-    recipe: Recipe,
-    planes: Planes,
-    fold: int,
-    temperature: float,
-    path: tuple[Stage, ...],
+    context: FitContext,
+    rng: np.random.Generator,
+    loss: LogLoss,
+    max_planes: int | None,
+    curves: Curves,
 ) -> Model:
-    surfaces = as_surfaces(recipe.metrics[fold].unfolded(planes), ground.centre)
-    return Model(data.encoding, surfaces, recipe.form.rule, data.classes, temperature, path)
+    sample = Sample(Folds.stratified(data.raw, loss, rng), len(data.classes), rng)
+    search = Search(data, sample, max_planes or np.inf, context, rng)
+    if not sample.folds.numbers:
+        return search.unvalidated()
+    search.run(curves)
+    best, rival = search.best, search.boxes(curves)
+    if not data.complete:
+        best, rival = search.stream(best, rival)
+    if rival is not None and advantage(rival, _option(best, 0)) > 0:
+        model, score, others = rival.model, rival.score, best.trial.path
+    else:
+        model, score, others = finished(best, data, context, rng), best.score, None
+    rows = data.raw[sample.subsample(ALL_ROWS)]
+    chosen = stage(model, rows, score.error, True)
+    path = [
+        chosen
+        if c is best and not others
+        else stage(first_fold(c, data), rows, c.score.error, False)
+        for c in best.trial.path
+    ]
+    return replace(model, path=(*path, chosen) if others else tuple(path))
 
 
-def _stage(candidate: Candidate, trial: Trial, ground: Ground) -> Stage:
-    planes, seen = trial.recipe.metrics[0].unfolded(candidate.folds[0]), ground.glimpses[0]
-    error = ground.rows[seen].error(scores(planes, ground.X, ground.width, seen).argmax(axis=1))
-    return Stage(len(planes.offsets), error, candidate.verdict.error, candidate is trial.best)
+class Search:
+    """Holds every trial so far, so that a fit that runs out of time can take the best."""
+
+    def __init__(
+        self, data: Data, sample: Sample, cap: float, context: FitContext, rng: np.random.Generator
+    ) -> None:
+        self.data, self.sample, self.cap, self.context, self.rng = data, sample, cap, context, rng
+        self.flat = Explorer(sample, Basis.flat(data.encoding, data.raw), cap, context, rng)
+        self.trials: list[Trial] = []
+
+    @property
+    def best(self) -> Candidate:
+        return _chosen([candidate for trial in self.trials for candidate in trial.path])
+
+    def run(self, curves: Curves) -> None:
+        self._explore(thoroughly=curves is not True)
+        flat, search = self.flat.leader, None
+        if curves and (curves is True or flat.score.loss > tuning.PERFECT):
+            with self._part(tuning.PROBING):
+                search = CurveSearch(self.sample, self.data.encoding, self.context, self.rng)
+                self.trials = [*self.trials * (curves is not True), search.scorecard.trial]
+        hopeless = search and flat.score.loss > tuning.HOPELESS * search.probe.score.loss
+        if curves is not True and self.data.complete and not hopeless:
+            with self._part(tuning.GROWING):
+                grow(flat.trial, self.cap, self.context)
+        if search and advantage(search.probe, self.best) > tuning.PROMISING:
+            with self._part(tuning.DISTILLING):
+                self._distil(search, flat.trial.best)
+
+    def boxes(self, curves: Curves) -> Finished | None:
+        found, rival = None, self.best.score
+        with suppress(OutOfTime):
+            if curves is not True:
+                where = self.sample, self.flat.basis, self.data
+                found = boxes(*where, rival, self.cap, self.context, self.rng)
+        return found
+
+    def stream(self, best: Candidate, rival: Finished | None) -> tuple[Candidate, Finished | None]:
+        """The leader's hyperparameters grown on the whole table, and the sample's best for a rival."""
+        leader = best_of(trial.best for trial in self.trials)
+        with suppress(OutOfTime):
+            self.context.check()
+            self.context.note(f"shuffling {self.data.n_rows:,} rows into shards")
+            if job := streamed_trial(self.data, leader, self.cap, self.rng):
+                [trial] = started([job], self.context)
+                with self._part(1 - tuning.GROWING):
+                    grow(trial, self.cap, self.context)
+                if rival is None or advantage(rival, _option(best, 0)) <= 0:
+                    rival = Finished(first_fold(best, self.data), best.score, np.inf)
+                folds, best = trial.sample.folds, _chosen(trial.path)
+                score = folds.evaluate([rival.model.raw_scores(folds.rows.X)])
+                model = replace(rival.model, temperature=score.temperature)
+                rival = Finished(model, score, min(rival.complexity, best.complexity + 1))
+        return best, rival
+
+    def unvalidated(self) -> Model:
+        """Well-regularised hyperplanes, for a table in which no row can be held out."""
+        rows = self.data.raw
+        if rows.groups is not None and len(rows) > self.sample.n_classes:
+            raise ValueError(
+                "No group can be held out for validation without taking all of some class with "
+                "it: give finer groups, or none."
+            )
+        trial = Trial(replace(self.flat.plain, noise=tuning.HIGH_NOISE), self.sample, 0)
+        with self.context.using(np.inf):
+            [planes] = trial.train(None, [Step(Shape(1, 1), 4)], ALL_ROWS, self.context)
+        model = as_model(trial.settings, ALL_ROWS, planes, self.data, 1.0)
+        return replace(model, path=(stage(model, rows, None, True),))
+
+    def _explore(self, thoroughly: bool) -> None:
+        with self._part(tuning.EXPLORING):
+            if thoroughly:
+                self.flat.explore()
+        if not self.flat.trials:
+            self.flat.make_do()
+        self.trials = list(self.flat.trials)
+
+    def _distil(self, search: CurveSearch, flat: Candidate) -> None:
+        if not self.data.complete:  # so many rows need no teacher
+            self.trials.append(search.members(1)[0].trial)
+            return
+        teacher = search.teacher([flat])
+        if (
+            advantage(Option(teacher.score, teacher.complexity + tuning.SEVERAL_FACES), self.best)
+            > 0
+        ):
+            self.trials.append(student := search.student(teacher, self.cap))
+            grow(student, self.cap, self.context)
+
+    @contextmanager
+    def _part(self, share: float) -> Iterator[None]:
+        """A part of the search, which ends when it has used this share of the time that is left."""
+        with suppress(OutOfTime), self.context.using(share):
+            yield
+
+
+def _chosen(candidates: list[Candidate]) -> Candidate:
+    """The best with one face to a surface, unless the best with several leads it clearly."""
+    single = [c for c in candidates if c.step.shape.planes == 1]
+    several = [c for c in candidates if c.step.shape.planes > 1]
+    if not single or not several:
+        return best_of(candidates)
+    simple, other = best_of(single), best_of(several)
+    return other if advantage(_option(other, tuning.SEVERAL_FACES), simple) > 0 else simple
+
+
+def _option(candidate: Candidate, more_complexity: float) -> Option:
+    return Option(candidate.score, candidate.complexity + more_complexity)

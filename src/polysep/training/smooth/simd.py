@@ -28,6 +28,17 @@ def aligned(*shape: int) -> Floats:
     return spare[-spare.ctypes.data % BYTES // spare.itemsize :][:size].reshape(shape)
 
 
+def whole_lanes(count: int) -> int:
+    return -(-count // LANES) * LANES
+
+
+def padded(matrix: Floats) -> Floats:
+    """An aligned float32 copy whose rows are filled with zeros to a whole number of lanes."""
+    out = aligned(len(matrix), whole_lanes(matrix.shape[1]))
+    out[:, : matrix.shape[1]] = matrix
+    return out
+
+
 def _picks(indices: Any) -> Any:
     indices = list(indices)
     return ir.Constant(ir.VectorType(cgutils.int32_t, len(indices)), indices)

@@ -1,171 +1,151 @@
-"""Grow planes on all of a large table, for as long as the rows that are held out reward it.
+"""Train on all of a large table: the planes travel from shard to shard, and the rows stay put.
 
-The sample has chosen the recipe. The planes start afresh, which costs little: the sample's own may
-have seen the groups that are held out.
+There is one traveller. Two that were averaged after each shard ended 15% worse for the same work.
 """
 
-from collections import deque
-from contextlib import suppress
-from dataclasses import replace
+from copy import deepcopy
+from dataclasses import dataclass, replace
 from functools import partial
-from typing import NamedTuple
+from itertools import count
+from math import ceil
 
 import numpy as np
 
-from polysep.model import Model, Stage
-from polysep.training.calibration import ValidationScore, evaluate
-from polysep.training.context import FitContext, OutOfTime
-from polysep.training.data import Data
-from polysep.training.pruning import shrunk
-from polysep.training.smooth.ground import Ground
-from polysep.training.smooth.kernels import Planes
-from polysep.training.smooth.passes import Passes, mapped
-from polysep.training.smooth.planes import Shape, Step, as_surfaces, blank, grown
-from polysep.training.smooth.trials import Recipe
+from polysep.model.arrays import Floats, Indices
+from polysep.training.context import FitContext
+from polysep.training.data import SAMPLE_CELLS, Data
+from polysep.training.folds import ALL_ROWS, Folds
+from polysep.training.rows import Rows
+from polysep.training.smooth import tuning
+from polysep.training.smooth.adam import ROUND_WORK, Descent, TrainingSet, at_rest
+from polysep.training.smooth.architectures import flat_architectures
+from polysep.training.smooth.basis import Basis
+from polysep.training.smooth.hyperparameters import Hyperparameters, Step
+from polysep.training.smooth.kernels import Moments, Penalties, Planes
+from polysep.training.smooth.planes import copied
+from polysep.training.smooth.preconditioners import Preconditioner, outlier_weights
+from polysep.training.smooth.trials import Candidate, Sample, Trainable, Trial
 from polysep.training.sources import Shards
 
-OPENING_EFFORTS = (1, 2, 4)  # on the ladder of shapes that the sample was scouted with
-LARGER, LONGER = 1.5, 3  # the factors on the effort of a doubling, and of a step that only trains
-# The shares of the Brier score that a step must gain, and that a doubling costs. So many rows
-# judge that both can be smaller than on a sample.
-WORTHWHILE, SIZE_PRICE = 0.004, 0.002
-CHANCE_MISSES = 5  # held-out rows, added to a Brier score before it is compared as a ratio
-# A step is taken only if a recent gain would pay for it: halving the Brier score is worth about
-# this many multiplications for each row of the table, counting no table as smaller than FEW_ROWS.
-WORK_PER_ROW, FEW_ROWS = 5e4, 2.5e6
-# Below this Brier score the boundary is sharp, and the weights have far to go: the rate rises.
-SHARP, BOLDEST = 0.1, 6
-PRUNING_BUDGET = 0.002  # as a share of the Brier score
+# Shards within both limits are gathered into one, whose settled rows can then be passed over.
+GATHERED_ROWS, GATHERED_CELLS = 2**19, 2 * SAMPLE_CELLS
+MOST_PASSES = 2  # in one descent; a longer one stays longer with each shard, as encoding is dear
+JOURNEY_WORK = 8 * ROUND_WORK  # multiplications between two looks at the clock
+ENCODING = 200  # a row takes about as long to encode as to meet this many planes
+
+State = tuple[Planes, Moments]
 
 
-class Standing(NamedTuple):
-    """Planes, the model that they make, and how it does on the held-out rows."""
+class StreamedSample(Sample):
+    """One fold, which holds out the rows that no shard has."""
 
-    step: Step
-    planes: Planes
-    model: Model
-    verdict: ValidationScore
-    cost: float  # the logarithm of the Brier score, and a price on size
+    def __init__(self, shards: Shards, like: Sample, width: int, rng: np.random.Generator) -> None:
+        held = shards.held
+        super().__init__(Folds(held, held.weights[None], like.folds.loss), like.n_classes, rng)
+        self.n_rows, self.constants = shards.n_rows, like.constants
+        self.worth = float(np.sqrt(max(1, shards.n_rows / tuning.PATIENT_ROWS)))
+        self._set: Trainable = Stream(shards)
+        if shards.n_rows <= min(GATHERED_ROWS, GATHERED_CELLS / width):
+            visits = [(_appended, shard) for shard in range(shards.n_blocks)]
+            self._set = _training_set(Rows.joined(shards.fold([], visits)))
+
+    def subsample(self, fold: int) -> Indices:
+        return super().subsample(ALL_ROWS)
+
+    def training_set(self, settings: Hyperparameters, fold: int, context: FitContext) -> Trainable:
+        return self._set
 
 
-def improved(
-    rival: Model,
-    data: Data,
-    recipe: Recipe,
-    ground: Ground,
-    cap: float,
-    crew: FitContext,
-    rng: np.random.Generator,
-) -> Model | None:
-    """The better of the sample's model and one of the whole table; None if no row can judge."""
-    crew.check()
-    crew.note(f"dealing {data.n_rows:,} rows into blocks")
-    deck = data.shuffled(partial(mapped, ground.centre, recipe.metrics[-1]), rng)
-    if deck is None:
+def streamed_trial(
+    data: Data, leader: Candidate, cap: float, rng: np.random.Generator
+) -> tuple[Trial, list[Step]] | None:
+    """The leader's hyperparameters on the whole table, with their first steps.
+
+    None if no row can be held out. The planes start afresh, which costs little: the leader's own
+    may have seen the groups that are held out.
+    """
+    settings, sample = leader.trial.settings, leader.trial.sample
+    basis, preconditioner = settings.bases[ALL_ROWS], settings.preconditioners[ALL_ROWS]
+    if (shards := data.shuffled(partial(_designed, basis, preconditioner), rng)) is None:
         return None
-    stream = Stream(data, deck, recipe, ground, crew, rng)
-    with suppress(OutOfTime):
-        stream.grow(cap)
-    if not stream.path:
-        return rival
-    model = stream.finished()
-    ours, theirs = stream.judge(model), stream.judge(rival)
-    simpler = np.count_nonzero(model.surfaces.weights) <= np.count_nonzero(rival.surfaces.weights)
-    return model if ours.error < theirs.error or (simpler and ours.brier < theirs.brier) else rival
-
-
-class Stream:
-    """Holds every step so far, so that a fit that runs out of time can take the best."""
-
-    def __init__(
-        self,
-        data: Data,
-        deck: Shards,
-        recipe: Recipe,
-        ground: Ground,
-        crew: FitContext,
-        rng: np.random.Generator,
-    ) -> None:
-        self.data, self.held, self.recipe, self.ground = data, deck.held, recipe, ground
-        self.crew, self.rng = crew, rng
+    architecture, options = settings.architecture, flat_architectures(2, cap)
+    if sample.n_classes == 2 and architecture == options[0]:
+        # A sample cannot tell them apart, but given many rows one surface stalls far sooner.
+        architecture = options[-1]
+    settings = replace(
+        settings,
+        architecture=architecture,
+        bases=(basis, basis),
+        preconditioners=(preconditioner, preconditioner),
         # Noise stands in for the rows that are lacking, so it falls as they multiply.
-        noise = recipe.noise * float(np.sqrt(ground.rows.copies.sum() / deck.n_rows))
-        self.passes = Passes(deck, ground, noise, recipe.sparsity, crew, rng)
-        self.path: list[Standing] = []
+        noise=settings.noise * float(np.sqrt(sample.rows.copies.sum() / shards.n_rows)),
+    )
+    trial = Trial(settings, StreamedSample(shards, sample, basis.n_inputs, rng), sample.seed)
+    sizes = dict.fromkeys(size.within(cap) for size in architecture.sizes)
+    return trial, [Step(size, 2.0**number / 2) for number, size in enumerate(sizes)]
 
-    @property
-    def best(self) -> Standing:
-        return min(self.path, key=lambda standing: standing.cost)
 
-    def grow(self, cap: float) -> None:
-        """Double the polyhedra and their faces in turn, while either pays; then train longer."""
-        last = None
-        for shape, effort in zip(self.recipe.form.ladder, OPENING_EFFORTS, strict=False):
-            last = self._after(last, Step(shape.within(cap), effort))
-        last, moves, gains = self.path[-1], deque([(2, 1), (1, 2)]), deque([np.log(2)], maxlen=2)
-        while True:
-            if moves:
-                (polyhedra, faces), (wider, deeper) = last.step.shape, moves[0]
-                shape = Shape(wider * polyhedra, deeper * faces).within(cap)
-                if shape.planes <= polyhedra * faces:
-                    moves.popleft()
-                    continue
-                step = Step(shape, LARGER * last.step.effort)
-            else:
-                last = self.best
-                step = Step(last.step.shape, LONGER * self.path[-1].step.effort)
-            if max(gains) < self._price(last, step):
-                return
-            new = self._after(last, step)
-            if (gain := last.cost - new.cost) > WORTHWHILE:
-                gains.append(gain)
-                moves.rotate()
-            elif moves:
-                moves.popleft()
-            else:
-                return
-            last = new if gain > 0 else last
+@dataclass(frozen=True)
+class Stream:
+    """Takes the shards in a new order each time round."""
 
-    def finished(self) -> Model:
-        """The best step's model, pruned and judged again, with every step for its path."""
-        best = self.best
-        budget = PRUNING_BUDGET * best.verdict.brier
-        model = shrunk(best.model, self.ground.encoded, budget, self.crew, self.rng)
-        chosen = best._replace(model=model, verdict=self.judge(model))
-        path = (self._stage(chosen if s is best else s, s is best) for s in self.path)
-        return replace(model, temperature=chosen.verdict.temperature, path=tuple(path))
+    shards: Shards
 
-    def judge(self, model: Model) -> ValidationScore:
-        return evaluate(model.encoded_scores(self.held.X), self.held.labels, self.held.weights)
+    def descend(
+        self,
+        planes: Planes,
+        descent: Descent,
+        rng: np.random.Generator,
+        context: FitContext,
+        alone: bool,
+    ) -> Planes:
+        shards, tiles = self.shards, descent.tiles()
+        schedule, penalties = descent.schedule(tiles), descent.penalties(planes, shards.n_rows)
+        n_visits = min(ceil(descent.draws / shards.block_rows), MOST_PASSES * shards.n_blocks)
+        encoding = n_visits * shards.block_rows * ENCODING * descent.row_work / len(planes.offsets)
+        n_journeys = ceil((descent.draws * descent.row_work + encoding) / JOURNEY_WORK)
+        order = (shard for _ in count() for shard in rng.permutation(shards.n_blocks).tolist())
+        visits = [
+            (partial(_visit, descent, penalties, run, tiles, int(rng.integers(2**62))), next(order))
+            for run in np.array_split(schedule, min(len(schedule), max(n_visits, n_journeys)))
+        ]
+        state = at_rest(planes)
+        for journey in np.array_split(range(len(visits)), n_journeys):
+            context.check()
+            state = shards.fold(state, [visits[index] for index in journey])
+        return copied(state[0])
 
-    def _price(self, last: Standing, step: Step) -> float:
-        """The gain that would pay for a step."""
-        size = last.planes.weights.size * step.shape.planes / last.step.shape.planes
-        work = step.effort * self.ground.unit * size
-        return float(np.log(2) * work / (WORK_PER_ROW * max(self.passes.deck.n_rows, FEW_ROWS)))
 
-    def _after(self, last: Standing | None, step: Step) -> Standing:
-        ground, recipe = self.ground, self.recipe
-        planes, boldness = blank(ground.n_classes, recipe.form.rule, ground.width), 1.0
-        if last:
-            same = step.shape == last.step.shape
-            planes = last.planes if same else grown(last.planes, step.shape, ground.width, self.rng)
-            boldness = np.clip(np.sqrt(SHARP / (last.verdict.brier + 1e-9)), 1, BOLDEST)
-        planes = self.passes.descend(planes, draws := step.effort * ground.unit, boldness)
-        surfaces = as_surfaces(recipe.metrics[-1].unfolded(planes), ground.centre)
-        model = Model(self.data.encoding, surfaces, recipe.form.rule, self.data.classes)
-        verdict = self.judge(model)
-        model = replace(model, temperature=verdict.temperature)
-        loss = np.log(verdict.brier + CHANCE_MISSES / len(self.held))
-        cost = float(loss + SIZE_PRICE * np.log2(step.shape.planes))
-        self.path.append(Standing(step, planes, model, verdict, cost))
-        self.crew.note(
-            f"{model.n_planes:,} planes, {draws:,.0f} rows drawn: "
-            f"{1 - verdict.error:.2%} right on held-out rows"
-        )
-        return self.path[-1]
+def _designed(basis: Basis, preconditioner: Preconditioner, rows: Rows) -> Rows:
+    """Raw rows as the kernels take them."""
+    X = basis.design(rows.X)
+    weights = rows.weights * outlier_weights(X[:, : basis.width]) if len(X) else rows.weights
+    return replace(rows, X=preconditioner.apply(X), weights=weights, groups=None)
 
-    def _stage(self, standing: Standing, chosen: bool) -> Stage:
-        model, seen = standing.model, self.ground.rows[self.ground.glimpses[-1]]
-        error = seen.error(model.encoded_scores(seen.X).argmax(axis=1))
-        return Stage(model.n_planes, error, standing.verdict.error, chosen)
+
+def _training_set(rows: Rows) -> TrainingSet:
+    return TrainingSet(rows.X, rows.labels, rows.weights * (len(rows) / rows.weights.sum()))
+
+
+def _appended(blocks: list[Rows], block: Rows) -> list[Rows]:
+    return [*blocks, block]
+
+
+def _visit(
+    descent: Descent,
+    penalties: Penalties,
+    schedule: Floats,
+    tiles: int,
+    seed: int,
+    state: State,
+    rows: Rows,
+) -> State:
+    """Some steps on one shard. The state that came is left as it was, in case they are redone."""
+    if not len(rows):
+        return state
+    # Arrays that crossed a network may be read-only, for which the kernel would compile again.
+    descent, penalties, schedule, state = deepcopy((descent, penalties, schedule, state))
+    rows = replace(rows, X=np.require(rows.X, None, "W"), labels=rows.labels.copy())
+    sampler = _training_set(rows).sampler(descent, np.random.default_rng(seed))
+    descent.run(state, sampler, penalties, schedule, tiles)
+    return state

@@ -1,139 +1,176 @@
-"""Grow planes under one recipe on every fold, and judge each size on the rows held out."""
+"""Train planes under some hyperparameters on every fold, and score each size on held-out rows."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
+from functools import cached_property
 from itertools import product
+from typing import Protocol
 
 import numpy as np
 
-from polysep.model.arrays import Floats
-from polysep.training.calibration import ValidationScore
+from polysep.model.arrays import Floats, Indices
 from polysep.training.context import FitContext
-from polysep.training.smooth.descent import descend
-from polysep.training.smooth.feed import Lesson
-from polysep.training.smooth.forms import Form
-from polysep.training.smooth.ground import Ground
+from polysep.training.folds import ALL_ROWS, Folds
+from polysep.training.smooth import tuning
+from polysep.training.smooth.adam import Descent, TrainingSet
+from polysep.training.smooth.basis import Basis
+from polysep.training.smooth.hyperparameters import Hyperparameters, Step
 from polysep.training.smooth.kernels import Planes
-from polysep.training.smooth.metrics import Metric
-from polysep.training.smooth.planes import Step, blank, grown, scores
-from polysep.training.smooth.vicinity import neighbours
-
-# The move towards a neighbour rises with the noise: to this reach, and half way at this noise.
-FULL_REACH, HALF_WAY = 0.45, 0.03
-SLACK = 0.002  # added to Brier scores before they are compared as ratios
-CHANCE_GAP = 0.25  # two sizes whose costs differ by more do so by capacity, not by chance
-FADE = 3  # each deeper step divides the L1 weight by this, or it would undo the planes that it adds
-SIZE_PRICE = 0.005  # each doubling of the planes must lower the Brier score by this share at least
+from polysep.training.smooth.neighbours import neighbours
+from polysep.training.smooth.planes import blank, grown
+from polysep.training.smooth.preconditioners import outlier_weights
+from polysep.training.smooth.sampler import Neighbours
+from polysep.training.validation import ValidationScore, best_of
 
 
-@dataclass(frozen=True)
-class Recipe:
-    form: Form
-    metrics: tuple[Metric, ...]  # per fold, each learnt without that fold's held-out rows
-    noise: float  # the spread of the Gaussian noise on each mapped column
-    sparsity: float = 0.0  # the weight of an L1 penalty
-
-    @classmethod
-    def plain(cls, form: Form, ground: Ground, noise: float) -> "Recipe":
-        as_given = Metric("", np.ones(ground.width, np.float32))
-        return cls(form, (as_given,) * len(ground.trained), noise)
-
-    def lesson(self, ground: Ground, fold: int, rng: np.random.Generator) -> Lesson:
-        X, weights = self.metrics[fold].apply(ground.X), ground.trained[fold] * ground.tameness
-        # Finding neighbours under each metric in turn would cost more than it tells.
-        labels = ground.rows.labels
-        mates = ground.mates[fold] if fold in ground.folds else neighbours(X, labels, weights, rng)
-        reach = FULL_REACH * self.noise / (self.noise + HALF_WAY)
-        return Lesson(X, ground.width, labels, weights, self.noise, self.sparsity, reach, mates)
-
-    def __str__(self) -> str:
-        parts = self.form.name, f"noise {self.noise:g}", self.metrics[0].name
-        return ", ".join(filter(None, [*parts, "sparse" * (self.sparsity > 0)]))
+class Trainable(Protocol):
+    def descend(
+        self,
+        planes: Planes,
+        descent: Descent,
+        rng: np.random.Generator,
+        context: FitContext,
+        alone: bool,
+    ) -> Planes: ...
 
 
-@dataclass(frozen=True, eq=False)
-class Candidate:
-    """A recipe after one of its steps: the planes of each fold, and how they did."""
+class Sample:
+    """The rows that trials learn from and are scored on. These are raw rows in memory.
 
-    step: Step
-    folds: list[Planes]  # of the mapped rows
-    scores: list[Floats]  # of the held-out rows
-    verdict: ValidationScore
-    luck: float  # the share of the Brier score that is not to be trusted
+    A subclass keeps the scoring, and trains on other rows: made-up ones, or a stream.
+    """
+
+    def __init__(self, folds: Folds, n_classes: int, rng: np.random.Generator) -> None:
+        self.folds, self.rows, self.n_classes = folds, folds.rows, n_classes
+        self.n_rows: float = len(self.rows)  # that are trained on
+        self.worth = 1.0  # the factor on the work that a gain is worth
+        self.constants = folds.loss.constant(self.rows.labels, folds.counts(ALL_ROWS), n_classes)
+        self.seed = int(rng.integers(2**62))
+        self._designs: dict[object, Floats] = {}
+        self._neighbours: dict[int, Neighbours] = {}
 
     @property
-    def loss(self) -> float:
-        return float(np.log(self.verdict.brier + SLACK))
+    def unit(self) -> float:
+        """The rows drawn for one unit of effort."""
+        return tuning.EFFORT_UNIT * float(np.sqrt(self.n_rows))
 
-    @property
-    def cost(self) -> float:
-        """The loss, with a price on size and on each step that deepening picked among several."""
-        doublings = float(np.log2(len(self.folds[0].offsets)))
-        return self.loss + max(SIZE_PRICE, self.luck) * doublings + self.luck * self.step.depth
+    def design(self, basis: Basis) -> Floats:
+        if basis.key not in self._designs:
+            self._designs[basis.key] = basis.design(self.rows.X)
+        return self._designs[basis.key]
+
+    def subsample(self, fold: int) -> Indices:
+        """Some of the rows that a fold trains on."""
+        rows = np.flatnonzero(self.folds.trained[fold])
+        return np.random.default_rng(self.seed).permutation(rows)[: tuning.SUBSAMPLE]
+
+    def training_set(self, settings: Hyperparameters, fold: int, context: FitContext) -> Trainable:
+        basis, labels = settings.bases[fold], self.rows.labels
+        X, weights = self.design(basis), self.folds.counts(fold)
+        if not basis.width:
+            return TrainingSet(X, labels, weights)
+        mapped, rng = settings.preconditioners[fold].apply(X), np.random.default_rng(self.seed)
+        if fold not in self._neighbours:
+            # Finding a fold's under each preconditioner in turn would cost more than it tells.
+            space = (mapped if fold == ALL_ROWS else X)[:, : basis.width]
+            self._neighbours[fold] = neighbours(space, labels, weights, rng)
+        weights = weights * outlier_weights(X[:, : basis.width])
+        return TrainingSet(mapped, labels, weights, neighbours=self._neighbours[fold])
+
+    def held_scores(self, settings: Hyperparameters, fold: int, planes: Planes) -> Floats:
+        X = self.design(settings.bases[fold])
+        return settings.scores(fold, planes, X, self.folds.held[fold])
 
 
 @dataclass(eq=False)
 class Trial:
-    """A recipe's candidates so far, from the smallest up."""
+    """Some hyperparameters' candidates so far, from the smallest up."""
 
-    recipe: Recipe
+    settings: Hyperparameters
+    sample: Sample
     seed: int
-    path: list[Candidate] = field(default_factory=list)
-    settled: Candidate | None = None  # the best, where something other than cost decides
+    path: list["Candidate"] = field(default_factory=list)
 
     @property
-    def best(self) -> Candidate:
-        return self.settled or min(self.path, key=lambda candidate: candidate.cost)
+    def best(self) -> "Candidate":
+        return best_of(self.path)
+
+    def work(self, step: Step) -> float:
+        """About the multiplications that a step takes on one fold."""
+        row_work = self.settings.row_work(step.shape, self.sample.n_classes)
+        return step.effort * self.sample.unit * row_work
+
+    def train(
+        self,
+        planes: Planes | None,
+        steps: list[Step],
+        fold: int,
+        context: FitContext,
+        alone: bool = False,
+    ) -> list[Planes]:
+        """The planes after each step in turn: the max-min paper's incremental growth."""
+        settings, sample, basis = self.settings, self.sample, self.settings.bases[fold]
+        rng = np.random.default_rng([self.seed, len(self.path), fold + 1])
+        training_set, found = sample.training_set(settings, fold, context), []
+        planes = planes or blank(settings.architecture.rule, basis, sample.constants)
+        for step in steps:
+            planes, draws = grown(planes, step.shape, basis, rng), step.effort * sample.unit
+            descent = settings.descent(fold, step, sample.folds.loss, draws, len(planes.offsets))
+            planes = training_set.descend(planes, descent, rng, context, alone)
+            found.append(planes)
+        return found
+
+
+@dataclass(frozen=True, eq=False)
+class Candidate:
+    """A trial after one of its steps: the planes of each fold, and how they did."""
+
+    trial: Trial
+    step: Step
+    planes: list[Planes]  # of the preconditioned rows
+    held_scores: list[Floats]
+    score: ValidationScore
 
     @property
-    def cost(self) -> float:
-        """Of the two best sizes, less a credit for noise: luck flatters an overfitted model."""
-        costs = sorted(candidate.cost for candidate in self.path)[:2]
-        credit = self.best.luck * np.log2(max(self.recipe.noise, 0.015) / 0.12)
-        return costs[0] + 0.3 * min(costs[-1] - costs[0], CHANCE_GAP) - float(credit)
+    def n_planes(self) -> int:
+        return len(self.planes[0].offsets)
+
+    @cached_property
+    def complexity(self) -> float:
+        """Each step of growth counts too, as it was picked among several."""
+        return float(np.log2(self.n_planes)) + self.step.depth + self.trial.settings.complexity
+
+    def __str__(self) -> str:
+        return (
+            f"{self.n_planes:,} planes ({self.trial.settings}): log loss {self.score.loss:.4f}, "
+            f"{1 - self.score.error:.1%} right on held-out rows"
+        )
 
 
-def extensions(
-    jobs: list[tuple[Trial, list[Step]]], ground: Ground, crew: FitContext
-) -> list[list[Candidate]]:
+def extended(jobs: list[tuple[Trial, list[Step]]], context: FitContext) -> list[list[Candidate]]:
     """For each trial, the candidates that its steps would add, starting from its best."""
-    tasks = list(product(jobs, ground.folds))
+    folds = jobs[0][0].sample.folds.numbers if jobs else range(0)
+    tasks = list(product(jobs, folds))
 
     def run(task: tuple[tuple[Trial, list[Step]], int]) -> list[tuple[Planes, Floats]]:
         (trial, steps), fold = task
-        rng = np.random.default_rng([trial.seed, len(trial.path), fold])
-        lesson = trial.recipe.lesson(ground, fold, rng)
-        start = trial.best.folds[fold] if trial.path else None
-        found = climb(start, steps, trial.recipe, lesson, ground, rng, crew, len(tasks) == 1)
-        return [(p, scores(p, lesson.X, ground.width, ground.held[fold])) for p in found]
+        start = trial.best.planes[fold] if trial.path else None
+        found = trial.train(start, steps, fold, context, alone=len(tasks) == 1)
+        return [(p, trial.sample.held_scores(trial.settings, fold, p)) for p in found]
 
-    def judged(job: int) -> list[Candidate]:
-        (_, steps), found, n_folds = jobs[job], [], len(ground.folds)
-        for step, *folds in zip(steps, *runs[job * n_folds :][:n_folds], strict=True):
-            planes, held = map(list, zip(*folds, strict=True))
-            verdict = ground.judge(held)
-            found.append(Candidate(step, planes, held, verdict, ground.luck(verdict)))
+    def scored(job: int) -> list[Candidate]:
+        (trial, steps), found = jobs[job], []
+        for step, *results in zip(steps, *runs[job * len(folds) :][: len(folds)], strict=True):
+            planes, held = map(list, zip(*results, strict=True))
+            found.append(Candidate(trial, step, planes, held, trial.sample.folds.evaluate(held)))
         return found
 
-    runs = crew.map(run, tasks)
-    return crew.map(judged, range(len(jobs)))
+    runs = context.map(run, tasks)
+    return context.map(scored, range(len(jobs)))
 
 
-def climb(
-    planes: Planes | None,
-    steps: list[Step],
-    recipe: Recipe,
-    lesson: Lesson,
-    ground: Ground,
-    rng: np.random.Generator,
-    crew: FitContext,
-    shared: bool = False,
-) -> list[Planes]:
-    """The planes after each step in turn: the max-min paper's incremental growth."""
-    planes, found = planes or blank(ground.n_classes, recipe.form.rule, ground.width), []
-    for shape, effort, boost, depth, pace in steps:
-        noise, sparsity = lesson.noise * boost, lesson.sparsity / FADE**depth
-        adapted = replace(lesson, noise=noise, sparsity=sparsity, pace=pace)
-        planes = grown(planes, shape, ground.width, rng)
-        planes = descend(planes, adapted, effort * ground.unit, rng, crew, shared)
-        found.append(planes)
-    return found
+def started(jobs: list[tuple[Trial, list[Step]]], context: FitContext) -> list[Trial]:
+    """New trials, each taken through its first steps."""
+    for (trial, _), path in zip(jobs, extended(jobs, context), strict=True):
+        trial.path = path
+        context.note(f"tried {trial.best}")
+    return [trial for trial, _ in jobs]

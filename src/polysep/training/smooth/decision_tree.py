@@ -11,14 +11,13 @@ from polysep.model import Highest, Rule, Sign, Surfaces
 from polysep.model.arrays import Floats, Indices
 
 MOST_CELLS, CELL_SECONDS = 400_000, 4e-6  # a tree cannot be interrupted, and is slow at its worst
-LEAF_PRICES = (0.1, 0.5, 1.1, 2.1, 4.1, 8.1, 16.1)  # the errors, in rows, that a leaf must save
 NUDGE = 1e-5  # moves each threshold off the round values that unseen rows are likely to hold
-NEVER = -10.0  # the height of a class that wins no leaf
+NEVER = -10.0  # the score of a class that wins no leaf
 
 Box = dict[tuple[int, int], float]  # (column, +1 for above or -1 for below) -> threshold
 
 
-class Tree:
+class DecisionTree:
     """A fully grown tree, to be cut back at a price per leaf."""
 
     def __init__(
@@ -38,7 +37,7 @@ class Tree:
             self._layers.append(children[self._left[children] >= 0])
 
     def cut(self, price: float) -> Indices:
-        """The node that speaks for each node, in the subtree of least errors plus priced leaves."""
+        """The node that stands for each node, in the subtree of least errors plus priced leaves."""
         cost, splits = self._errors + price, np.zeros(len(self._errors), bool)
         for layer in reversed(self._layers):
             below = cost[self._left[layer]] + cost[self._right[layer]]

@@ -1,32 +1,32 @@
-"""Where new rows are likely to fall: around each row, about as far as its neighbours are."""
+"""Near neighbours of each row, found quickly: new rows are likely to fall among them."""
 
 from collections.abc import Iterator
 
 import numpy as np
 
 from polysep.model.arrays import Floats, Indices
-from polysep.training.smooth.feed import MATES, Mates
+from polysep.training.smooth.sampler import NEIGHBOURS, Neighbours
 
 FEWEST_ROWS, CELL_ROWS = 7, 512  # neighbours are sought among more than the first, up to the last
 
 
-def neighbours(X: Floats, labels: Indices, weights: Floats, rng: np.random.Generator) -> Mates:
-    """For each row that has weight, some near ones that have its label and weight, (len(X), MATES).
+def neighbours(X: Floats, labels: Indices, weights: Floats, rng: np.random.Generator) -> Neighbours:
+    """For each row that has weight, some near ones that have its label and weight.
 
     Each is the nearest in its own random part of the candidates, which is far quicker to find than
     the very nearest few. In a class too small to have a shape, each row is its own neighbour.
     """
-    found = np.arange(len(X), dtype=np.int32)[:, None].repeat(MATES, axis=1)
+    found = np.arange(len(X), dtype=np.int32)[:, None].repeat(NEIGHBOURS, axis=1)
     rows = rng.permutation(np.flatnonzero(weights))
     rows = rows[np.argsort(labels[rows], kind="stable")]
     for members in np.split(rows, np.flatnonzero(np.diff(labels[rows])) + 1):
         for cell in _cells(X, members) if len(members) > FEWEST_ROWS else ():
-            parts = np.resize(np.arange(len(cell)), (MATES, -(-len(cell) // MATES)))
+            parts = np.resize(np.arange(len(cell)), (NEIGHBOURS, -(-len(cell) // NEIGHBOURS)))
             own = X[cell]
             distances = np.einsum("ij,ij->i", own, own) / 2 - own @ own.T
             np.fill_diagonal(distances, np.inf)
             nearest = distances[:, parts].argmin(axis=2)
-            found[cell] = cell[parts[np.arange(MATES), nearest]]
+            found[cell] = cell[parts[np.arange(NEIGHBOURS), nearest]]
     return found
 
 

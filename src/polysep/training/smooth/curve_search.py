@@ -1,0 +1,75 @@
+"""Find out cheaply whether curves would help; if so, build a teacher and start its student."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from polysep.model import Encoding
+from polysep.training.context import FitContext
+from polysep.training.smooth import tuning
+from polysep.training.smooth.architectures import Shape, curved_architecture
+from polysep.training.smooth.basis import Basis
+from polysep.training.smooth.boosting import Bins, BoostedTrees
+from polysep.training.smooth.distillation import MadeUpSample
+from polysep.training.smooth.hyperparameters import Hyperparameters, Step
+from polysep.training.smooth.knots import curved_basis
+from polysep.training.smooth.teacher import Teacher
+from polysep.training.smooth.trials import Candidate, Sample, Trial, started
+from polysep.training.validation import best_of
+
+
+class CurveSearch:
+    """Starts with the probe: a few boosted trees, and one face with curves, which is a scorecard."""
+
+    def __init__(
+        self, sample: Sample, encoding: Encoding, context: FitContext, rng: np.random.Generator
+    ) -> None:
+        self.sample, self.context, self.rng = sample, context, rng
+        folds, bins = sample.folds, Bins(encoding, sample.rows.X)
+        self.round_work = bins.round_work(sample.n_classes)
+        self.trees = [
+            BoostedTrees(bins, folds, f, sample.constants, sample.seed) for f in folds.numbers
+        ]
+        self._boost(int(np.clip(tuning.PROBE_WORK / self.round_work, *tuning.PROBE_ROUNDS)))
+
+        def basis(fold: int) -> Basis:
+            trained = replace(sample.rows, weights=folds.trained[fold])[folds.trained[fold] > 0]
+            return curved_basis(encoding, trained, self.trees[fold])
+
+        # The last descent starts from the first fold's planes, and so keeps its knots.
+        bases = context.map(basis, folds.numbers)
+        architecture = curved_architecture(sample.n_classes, np.inf)
+        self.settings = Hyperparameters.plain(architecture, [*bases, bases[0]])
+        steps = [Step(Shape(1, 1), tuning.SCORECARD_EFFORT)]
+        jobs = [(self._trial(sample, (prior, prior)), steps) for prior in tuning.SCORECARD_PRIORS]
+        self.scorecard = best_of(trial.best for trial in started(jobs, context))
+        self.probe = Teacher(folds, self.trees, [self.scorecard])
+        context.note(f"boosted trees and a scorecard: log loss {self.probe.score.loss:.4f}")
+
+    def members(self, count: int) -> list[Candidate]:
+        """Trials of several faces, each from its own random start."""
+        trials = [self._trial(self.sample, tuning.MEMBER_PRIOR) for _ in range(count)]
+        step = Step(self.settings.architecture.sizes[-1], 1)
+        effort = np.clip(4 * tuning.TRIAL_WORK / trials[0].work(step), *tuning.MEMBER_EFFORTS)
+        jobs = [(trial, [step._replace(effort=float(effort))]) for trial in trials]
+        return [trial.best for trial in started(jobs, self.context)]
+
+    def teacher(self, others: list[Candidate]) -> Teacher:
+        self._boost(int(min(tuning.MOST_ROUNDS, tuning.BOOSTING_WORK / self.round_work)))
+        members = [self.scorecard, *self.members(tuning.MEMBERS), *others]
+        teacher = Teacher(self.sample.folds, self.trees, members)
+        self.context.note(f"teacher {teacher.weights.round(2)}: log loss {teacher.score.loss:.4f}")
+        return teacher
+
+    def student(self, teacher: Teacher, cap: float) -> Trial:
+        sample = MadeUpSample(teacher, self.sample.n_classes, self.rng)
+        trial = self._trial(sample, tuning.STUDENT_PRIOR)
+        sizes = curved_architecture(sample.n_classes, cap).sizes
+        steps = [Step(size, tuning.STUDENT_EFFORT) for size in sizes]
+        return started([(trial, steps)], self.context)[0]
+
+    def _trial(self, sample: Sample, prior: tuple[float, float]) -> Trial:
+        return Trial(replace(self.settings, prior=prior), sample, int(self.rng.integers(2**62)))
+
+    def _boost(self, n_rounds: int) -> None:
+        self.context.map(lambda trees: trees.boost(n_rounds, self.context), self.trees)

@@ -1,0 +1,40 @@
+"""Which columns get curves, and where their knots lie."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from polysep.model import Encoding, Numeric
+from polysep.model.arrays import Floats
+from polysep.training.rows import Rows
+from polysep.training.smooth import tuning
+from polysep.training.smooth.basis import Basis
+from polysep.training.smooth.boosting import BoostedTrees, quantiles
+
+
+def curved_basis(encoding: Encoding, rows: Rows, trees: BoostedTrees) -> Basis:
+    """The columns that the trees gain most from, all looked up."""
+    gains, bins = trees.gains(), trees.bins
+    places = np.argsort(-gains.sum(axis=1), kind="stable")[: tuning.MOST_CURVES]
+    curved = {}
+    for place, index in zip(places, bins.columns[places].tolist(), strict=True):
+        if isinstance(column := encoding.columns[index], Numeric):
+            edges, own = bins.edges[place], gains[place, : len(bins.edges[place]) - 1]
+            best = np.argsort(-own, kind="stable")[: min(tuning.SPLIT_KNOTS, np.count_nonzero(own))]
+            curved[index] = replace(column, knots=_knots(rows.X[:, index], edges[best + 1]))
+    return Basis.of(encoding.with_columns(curved), np.empty(0, np.intp), bins.columns[places], rows)
+
+
+def _knots(cells: Floats, splits: Floats) -> tuple[float, ...]:
+    """Quantiles; the values on both sides of each split; and of each value that fills a bin.
+
+    That last is how zeros and placeholders get points of their own.
+    """
+    inner = np.linspace(0, 1, tuning.QUANTILE_KNOTS)[1:-1]
+    evenly = quantiles(cells, np.array([0, tuning.TAIL, *inner, 1 - tuning.TAIL, 1]))
+    values, counts = np.unique(cells[cells == cells], return_counts=True)
+    common = np.flatnonzero(counts * 2 * tuning.QUANTILE_KNOTS > max(counts.sum(), 100))
+    above = np.searchsorted(values, splits)
+    places = np.concatenate([above - 1, above, common - 1, common, common + 1])
+    beside = values[places[(places >= 0) & (places < len(values))]]
+    return tuple(np.union1d(evenly, beside).tolist())

@@ -1,0 +1,87 @@
+"""The default trainer's tuning constants, with their reasons.
+
+Work is counted in multiplications, of which a core does about 1e10 a second. Effort is counted in
+units of rows drawn. The learning rate has a module of its own, the comparison's prices are in
+`training.validation`, and a kernel's constants stand beside it.
+"""
+
+# Effort and work
+EFFORT_UNIT = 300  # rows drawn, over the square root of the rows that there are
+LOOKUP_WORK = 6  # a looked-up column costs as much as so many dense features
+SUBSAMPLE = 2000  # rows that are enough for a statistic
+
+# The shares of a time limit's remainder that each part of the search may take
+EXPLORING, PROBING, GROWING, DISTILLING = 0.3, 0.3, 0.4, 0.6
+
+# Exploring flat faces
+NOISES = (0.0, 0.03, 0.06, 0.12, 0.25, 0.5, 1.0, 2.0)  # in robust standard deviations
+LOW_NOISE, USUAL_NOISE, HIGH_NOISE = NOISES[1:6:2]
+FULL_REACH, HALF_WAY = 0.45, 0.03  # the move towards a neighbour rises with the noise, to this
+FIRST_L1 = 2e-4  # each further round tries four times the last
+TRIAL_EFFORTS = 1.0, 4.0  # the least and the most
+TRIAL_WORK = 5e8  # per step and fold, past which a trial gets less effort
+ROUNDS = 4
+PERFECT = 1e-3  # a loss that leaves nothing to search for
+ANOTHER_ROUND = 0.05  # the advantage that earns one
+MOST_MIXED = 512  # features; a wider table is only ever rescaled, as whitening is cubic
+
+# Growth
+SHRINK, JITTER = 0.6, 0.1  # copies of a face must differ, and be soft enough to find new rows
+GROWTH_EFFORTS = 6.0, 16.0  # the least and the most for a step that doubles the size
+LONGER = 3  # the factor on the effort of a step that keeps the size
+NOISIER = 1.15, 1.3, 2.2  # more training needs more noise: if larger, if longer, and at the cap
+L1_FADE = 3  # each step divides the L1 weight by this, or it would undo the planes that it adds
+# A step of this much work must be expected to gain this share of the loss; others in proportion to
+# the square root of their work, counting none as less than cheap.
+COSTLY, CHEAP, WORTHWHILE = 2e9, 4e8, 0.035
+PATIENT_ROWS = 20_000  # a table with more is allowed more work, by the square root of its rows
+
+# Complexity, in doublings, which `validation.advantage` prices
+SEVERAL_FACES = 4  # the best of many searches looks better than it is, and is harder to read
+CURVES = 3  # flat faces stay where they do as well
+
+# Curves
+QUANTILE_KNOTS, SPLIT_KNOTS = 16, 12  # per column; a split of the trees gives a knot on each side
+TAIL = 0.003  # the outer quantiles; the least and the greatest value are knots too
+MOST_CURVES = 64  # columns, by the trees' gain: a wider table's others would only add variance
+# The prior standard deviations of a step that faces share and of a face's own, in log-odds.
+LEVEL_PRIOR = 0.7, 0.5  # for the many-level categories of flat faces
+SCORECARD_PRIORS = 0.3, 1.0  # shared; noisy tables like the first, and clean ones the second
+MEMBER_PRIOR = 1.0, 2.0  # loose, since the teacher averages several members
+STUDENT_PRIOR = 6.0, 6.0  # the teacher regularises
+SCORECARD_EFFORT, MEMBER_EFFORTS = 4, (3, 12)
+MEMBERS = 2  # of several faces each
+PROBE_WORK, PROBE_ROUNDS = 1e9, (20, 120)  # of the trees, per fold
+HOPELESS = 1.5  # flat faces whose loss is this many times the probe's are not grown
+PROMISING = 0.0  # the probe's advantage over the best so far that earns a whole teacher
+
+# Boosted trees
+TREE_RATE, LEAVES, TREE_L2, LEAST_HESSIAN = 0.08, 31, 1.0, 0.05
+TREE_ROWS, TREE_COLUMNS = 0.7, 0.6  # the shares that each tree sees
+PATIENCE = 20  # rounds without a gain, besides one per class and a tenth of those so far
+MOST_ROUNDS, BOOSTING_WORK = 2000, 2e10
+
+# Distillation
+MADE_UP_ROWS = 10, 24  # per real row: on a fold, and for the last descent...
+MOST_MADE_UP = 30_000, 100_000  # ...but no more than these...
+MADE_UP_CELLS = 2**23  # ...or than fill this many cells
+SWAPPED, NEAR = 0.2, 0.85  # the share of cells taken from another row, and of neighbours there
+STUDENT_EFFORT = 2
+STUDENT_WORTH = 60  # a student's gains are small beside a noisy loss, but each is real
+
+# Boxes
+NEARLY_CLEAN = 0.3  # boxes are certain of every row: they are tried under this share of the noise
+LEAF_PRICES = (0.1, 0.5, 1.1, 2.1, 4.1, 8.1, 16.1)  # the errors, in rows, that a leaf must save
+
+# The last descent: the chosen step again, on every row
+FINAL_LENGTH, FINAL_WORK = 3.5, 4e9  # up to so many times as long, as far as this work allows
+FINAL_NOISE = 0.7  # of the chosen step's, for there are more rows now and nearer neighbours
+FINAL_RATE = 0.5  # the planes start near their places
+INTERCEPT_PRECISION = 10  # of a prior that a class's log-odds need no correction
+
+# Pruning
+KEPT_COLUMNS = 0.8  # the share that each cut leaves, after a first that leaves half
+RUINED = -0.1  # a cut with this advantage is the last one tried
+MOST_PRUNED = 4000  # planes; a sample of rows cannot vouch for more
+PROBES_PER_PLANE, PROBES, PROBE_CELLS = 6, (4000, 16_000), 2**22
+DROPPED_SHARES = 0.7  # each cut of weights or knots leaves this share

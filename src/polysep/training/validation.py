@@ -1,0 +1,79 @@
+"""The score of held-out rows, and the one comparison by which it decides between two models."""
+
+from collections.abc import Iterable
+from functools import reduce
+from typing import NamedTuple, Protocol, TypeVar
+
+import numpy as np
+
+from polysep.model.arrays import Floats, Indices
+from polysep.training.calibration import best_temperature
+from polysep.training.losses import LOG_LOSS, LogLoss
+
+SLACK = 0.004  # added to a loss before anything is measured as a share of it
+# A model must earn each doubling of its complexity, by this many standard errors of its gain...
+STANDARD_ERRORS = 0.3
+# ...but by at least this share of the loss, however many rows make the gain certain. And by no more
+# than this: a gain that rests on a few rows, as a rare class's does, never looks certain.
+LEAST_PRICE, MOST_PRICE = 0.0015, 0.04
+
+
+class ValidationScore(NamedTuple):
+    loss: float  # the mean, at the best temperature
+    error: float
+    temperature: float
+    parts: Floats  # of `loss`, one per held-out row
+    trials: Floats  # the independent draws that each row stands for
+
+    @property
+    def least_price(self) -> float:
+        """The loss that a doubling of a model's size is always worth."""
+        return LEAST_PRICE * (self.loss + SLACK)
+
+
+def evaluate(
+    scores: Floats,
+    labels: Indices,
+    weights: Floats,
+    trials: Floats | None = None,
+    loss: LogLoss = LOG_LOSS,
+) -> ValidationScore:
+    """Score (rows, classes) against the labels."""
+    shares = weights / weights.sum()
+    temperature = best_temperature(scores, labels, shares, loss)
+    parts = shares * loss.losses(scores / temperature, loss.targets(labels, scores.shape[1]))
+    error = float(shares @ (scores.argmax(axis=1) != labels))
+    trials = np.ones(len(labels)) if trials is None else trials
+    return ValidationScore(float(parts.sum()), error, temperature, parts, trials)
+
+
+class Scored(Protocol):
+    @property
+    def score(self) -> ValidationScore: ...
+
+    @property
+    def complexity(self) -> float:
+        """In doublings: of the model's size, or of the options among which it was picked."""
+
+
+class Option(NamedTuple):
+    """No more than `advantage` needs."""
+
+    score: ValidationScore
+    complexity: float
+
+
+AnyScored = TypeVar("AnyScored", bound=Scored)
+
+
+def advantage(new: Scored, old: Scored) -> float:
+    """By what share `new` lowers the loss on the same rows, once it has paid for its complexity."""
+    gains, scale = old.score.parts - new.score.parts, max(old.score.loss, new.score.loss) + SLACK
+    standard_error = np.sqrt(gains**2 @ (1 / new.score.trials))
+    price = np.clip(STANDARD_ERRORS * standard_error / scale, LEAST_PRICE, MOST_PRICE)
+    return float(gains.sum() / scale - price * (new.complexity - old.complexity))
+
+
+def best_of(options: Iterable[AnyScored]) -> AnyScored:
+    """Each in turn takes the lead if it has the advantage."""
+    return reduce(lambda old, new: new if advantage(new, old) > 0 else old, options)
