@@ -8,6 +8,7 @@ from polysep.model.value import softmax
 from polysep.training.losses import LogLoss
 
 COLDEST, HOTTEST = -10, 10  # temperatures are sought between these powers of two
+CLOSER = 0.25  # and at last in steps of this power
 CORRECTION_STEPS = 20  # of L-BFGS; the scores start nearly level
 
 
@@ -28,11 +29,16 @@ def best_temperature(scores: Floats, labels: Indices, shares: Floats, loss: LogL
         best, around = best - 1, [mean_loss(best - 2), *around[:2]]
     while around[2] < around[1] and best < HOTTEST:
         best, around = best + 1, [*around[1:], mean_loss(best + 2)]
-    # The lowest point of the parabola through the three, in the inverse of the temperature.
-    colder, here, hotter = around
-    curve = (colder - here) + 2 * (hotter - here)
-    inverse = 1.5 - 0.75 * (colder - here) / curve if curve > 0 else 1.0
-    return 2.0**best / float(np.clip(inverse, 0.7, 1.5))
+    # Where one class is rare the loss is far from a parabola, so a closer look follows the first.
+    power = best + _lowest_point(*around)
+    closer = (mean_loss(power + side * CLOSER) for side in (-1, 0, 1))
+    return 2.0 ** (power + CLOSER * _lowest_point(*closer))
+
+
+def _lowest_point(before: float, here: float, after: float) -> float:
+    """Of the parabola through three values at -1, 0 and 1, within those."""
+    curve = before - 2 * here + after
+    return float(np.clip((before - after) / (2 * curve), -1, 1)) if curve > 0 else 0.0
 
 
 def intercept_corrections(
