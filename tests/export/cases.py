@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from polysep.model import Categorical, Encoding, Highest, Ignored, Model, Numeric, Surfaces
-from tests.models import plain_encoding
+from tests.models import curved_table, plain_encoding
 
 AWKWARD = [
     "it's",
@@ -62,6 +62,38 @@ def mixed_frame(rng, n_rows=120):
 
 def plain_frame(rows):
     return pd.DataFrame(np.asarray(rows, float)).add_prefix("x")
+
+
+def curved_frame(encoding, rng, n_rows=300):
+    return pd.DataFrame(curved_table(encoding, n_rows, rng))
+
+
+def many_levels(name, n_levels):
+    """A category whose levels are in no order, with awkward ones and one of two spellings."""
+    plain = [(f"{name} {code}",) for code in reversed(range(n_levels - len(AWKWARD) - 1))]
+    levels = [*plain, ("Zoë", "zoe"), *((text,) for text in AWKWARD)]
+    return Categorical(name, tuple(levels), flags_gaps=True)
+
+
+def frame_for(encoding, rng, n_rows):
+    """Each spelling and knot as often as the rows allow, among other cells and missing ones."""
+    table = {}
+    for column in encoding.columns:
+        if isinstance(column, Categorical):
+            spellings = [text for level in column.levels for text in level]
+            cells = np.array([None, "", " ", "ZOE", "🙂", *spellings], object)
+        else:
+            cells = np.array([np.nan, *column.knots, *rng.normal(size=40)])
+        table[column.name] = rng.permutation(np.resize(cells, n_rows))
+    return pd.DataFrame(table)
+
+
+def sharing(model, columns):
+    """The model with the same weights on these columns in all the faces of a surface."""
+    surfaces, shared = model.surfaces, np.isin(model.encoding.sources, columns)
+    firsts = surfaces.face_starts[surfaces.polyhedron_starts]
+    leaders = surfaces.weights[np.repeat(firsts[:-1], np.diff(firsts))]
+    return with_weights(model, np.where(shared, leaders, surfaces.weights))
 
 
 def large_model(rng, n_classes, n_polyhedra, n_faces, width):

@@ -8,9 +8,19 @@ import pytest
 
 from polysep import export
 from polysep.model import Encoding, Model, Sign, Surfaces
-from tests.export.cases import MIXED, large_model, number, plain_frame, thinned, with_weights
+from tests.export.cases import (
+    MIXED,
+    frame_for,
+    large_model,
+    many_levels,
+    number,
+    plain_frame,
+    sharing,
+    thinned,
+    with_weights,
+)
 from tests.export.targets import CC, STRICT, run_c
-from tests.models import RULES, random_model
+from tests.models import RULES, curved_encoding, random_model
 
 CALLER = """
 #include <stdio.h>
@@ -74,6 +84,32 @@ def test_float32_changes_are_those_of_the_compiled_code(tmp_path, rule, quadric)
     assert changed[: len(near)].any()
     assert not changed[-600:].any()
     assert export.float32_changes(model, frame).tolist() == changed.tolist()
+
+
+@pytest.mark.parametrize("rule", RULES)
+def test_float32_changes_are_exact_with_curves_and_a_large_category(tmp_path, rule):
+    rng = np.random.default_rng(2)
+    encoding = Encoding((*curved_encoding(rng).columns, many_levels("town", 3000)))
+    model, frame = sharing(random_model(rule, rng, encoding), [0]), frame_for(encoding, rng, 3000)
+    near, far = np.full((2, len(frame)), [[-8.0], [8.0]])
+    first = model.predict(frame.assign(flat=near))
+    for _ in range(28):  # bisect to within float32's round-off of the boundary
+        middle = (near + far) / 2
+        same = model.predict(frame.assign(flat=middle)) == first
+        near, far = np.where(same, middle, near), np.where(same, far, middle)
+    frame = frame.assign(flat=near)
+    frame.loc[0, "many"] = 1e50  # too large for a float, but a curve clips it first
+    changed = run_c(tmp_path, model, frame, float32=True).labels != model.predict(frame)
+    assert 0 < changed.mean() < 0.5
+    assert export.float32_changes(model, frame).tolist() == changed.tolist()
+
+
+def test_the_stack_does_not_grow_with_levels_or_segments(tmp_path):
+    rng = np.random.default_rng(0)
+    encoding = Encoding((*curved_encoding(rng).columns, many_levels("town", 3000)))
+    (tmp_path / "model.cpp").write_text(export.to_c(random_model("sign", rng, encoding)))
+    command = ["c++", *STRICT, "-Wframe-larger-than=512", "-c", "model.cpp"]
+    subprocess.run(command, cwd=tmp_path, check=True)
 
 
 def test_float32_tells_apart_two_unix_times_a_second_apart(tmp_path):

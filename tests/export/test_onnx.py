@@ -7,9 +7,10 @@ import onnx
 import pytest
 
 from polysep import export
-from tests.export.cases import MIXED
-from tests.export.targets import onnx_session
-from tests.models import random_model
+from polysep.model import Encoding
+from tests.export.cases import MIXED, frame_for, many_levels
+from tests.export.targets import onnx_session, run_onnx
+from tests.models import curved_encoding, random_model
 
 
 def ports(entries):
@@ -38,6 +39,15 @@ def test_other_tables_have_an_input_per_used_column_and_only_core_operators():
     proto = onnx.load_from_string(content)
     assert [(entry.domain, entry.version) for entry in proto.opset_import] == [("", 19)]
     assert {node.domain for node in proto.graph.node} == {""}
+
+
+@pytest.mark.parametrize("n_rows", [0, 1])
+def test_lookups_take_any_number_of_rows_and_only_core_operators(n_rows):
+    rng = np.random.default_rng(0)
+    encoding = Encoding((*curved_encoding(rng).columns, many_levels("town", 3000)))
+    model, frame = random_model("highest", rng, encoding), frame_for(encoding, rng, 9).dropna()
+    assert run_onnx(model, frame[:n_rows]).labels == model.predict(frame)[:n_rows].tolist()
+    assert {node.domain for node in onnx.load_from_string(export.to_onnx(model)).graph.node} == {""}
 
 
 def test_a_missing_package_names_the_extra(monkeypatch):

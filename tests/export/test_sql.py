@@ -11,13 +11,22 @@ import pytest
 
 from polysep import export
 from polysep.model import Encoding, Highest, Model, Numeric, Surfaces
-from tests.export.cases import AWKWARD, category, large_model, number, plain_frame
+from tests.export.cases import (
+    AWKWARD,
+    category,
+    frame_for,
+    large_model,
+    many_levels,
+    number,
+    plain_frame,
+)
 from tests.export.targets import assert_agrees
 from tests.models import random_model
 
 FLAG = Numeric("x", 0.0, 1.0, 0.0, 1.0, 0.5, whole=True, flags_gaps=True)
 NUMBER, DATE = number("x", flags_gaps=True), number("x", date=True, flags_gaps=True)
 CODES = category("x", "1", "2.5", "1.0", "True", flags_gaps=True)
+CURVE = number("x", flags_gaps=True, knots=(0.0, 2.0, 6.0))
 SQLITE, SERVERS = ["sqlite"], ["duckdb", "postgresql"]
 
 
@@ -49,6 +58,11 @@ CELLS = [
     (["sqlite", "duckdb"], CODES, "TEXT COLLATE NOCASE", "'TRUE'", [0, 0, 0, 0, 0]),
     (SQLITE, NUMBER, "REAL", "''", [0, 1]),
     (SQLITE, NUMBER, "REAL", "'12 kg'", [None, None]),
+    (SQLITE + SERVERS, CURVE, "INTEGER", "3", [1, 0.25, 0]),
+    (SQLITE + SERVERS, CURVE, "TEXT", "'10'", [1, 1, 0]),
+    (SERVERS, CURVE, "DOUBLE PRECISION", "'NaN'", [0, 0, 1]),
+    (SQLITE, CURVE, "REAL", "''", [0, 0, 1]),
+    (SQLITE, CURVE, "REAL", "'12 kg'", [None, None, None]),
     (SQLITE, DATE, "INTEGER", "1700000000", [1.7e9, 0]),
     (SQLITE, DATE, "TEXT", "'31/12/2020'", [None, None]),
 ]
@@ -84,6 +98,33 @@ def test_any_table_name(database, table):
     assert_agrees(database.run(model, frame, table), model, frame)
 
 
+def test_a_large_category_is_matched_by_exact_text_whatever_the_collation(database):
+    kind = "TEXT" if database.dialect == "postgresql" else "TEXT COLLATE NOCASE"
+    database.execute(f"CREATE TABLE t (x {kind})")
+    database.execute("INSERT INTO t VALUES ('zoe'), ('ZOE')")
+    model = random_model("sign", np.random.default_rng(0), Encoding((many_levels("x", 300),)))
+    rows = database.execute(export.to_sql(model, database.dialect, "t", keep="x", scores=True))
+    found = {row[0]: row[2:] for row in rows.fetchall()}
+    expected = model.class_scores(pd.DataFrame({"x": list(found)}))
+    np.testing.assert_allclose(list(found.values()), expected)
+
+
+@pytest.mark.parametrize("database", ["sqlite"], indirect=True)
+def test_sqlite_looks_up_in_a_utf16_database(database):
+    database.execute("PRAGMA encoding = 'UTF-16be'")
+    rng = np.random.default_rng(0)
+    encoding = Encoding((CURVE, many_levels("town", 300)))
+    model, frame = random_model("vote", rng, encoding), frame_for(encoding, rng, 320)
+    assert_agrees(database.run(model, frame), model, frame)
+
+
+def test_more_large_categories_than_sqlite_can_join_at_once(database):
+    rng = np.random.default_rng(0)
+    encoding = Encoding(tuple(many_levels(f"x{index}", 33) for index in range(70)))
+    model, frame = random_model("sign", rng, encoding), frame_for(encoding, rng, 40)
+    assert_agrees(database.run(model, frame), model, frame)
+
+
 def test_a_missing_column_is_an_error_and_not_a_string(database):
     database.store(pd.DataFrame({"y": ["1"]}), "t")
     with pytest.raises((sqlite3.Error, duckdb.Error, psycopg.Error), match="x"):
@@ -91,10 +132,14 @@ def test_a_missing_column_is_an_error_and_not_a_string(database):
 
 
 @pytest.mark.parametrize("database", ["postgresql"], indirect=True)
-def test_postgresql_does_not_compile_the_query_for_a_million_rows(database):
+@pytest.mark.parametrize("n_knots", [0, 40])
+def test_postgresql_does_not_compile_the_query_for_a_million_rows(database, n_knots):
     columns = ", ".join(f"random() AS x{index}" for index in range(16))
     database.execute(f"CREATE VIEW t AS SELECT {columns} FROM generate_series(1, 1000000)")
-    query = export.to_sql(large_model(np.random.default_rng(0), 26, 4, 4, 16), "postgresql", "t")
+    knots = tuple(map(float, range(n_knots)))
+    encoding = Encoding(tuple(number(f"x{index}", knots=knots) for index in range(16)))
+    model = large_model(np.random.default_rng(0), 26, 4, 4, encoding.width)
+    query = export.to_sql(replace(model, encoding=encoding), "postgresql", "t")
     [(plans,)] = database.execute(f"EXPLAIN (FORMAT JSON) {query}")
     [(threshold,)] = database.execute("SHOW jit_above_cost")
     assert plans[0]["Plan"]["Total Cost"] < float(threshold)

@@ -23,8 +23,9 @@ def to_c(model: Model, name: str = "model", *, float32: bool = False, proba: boo
     `float32` halves the weights' size. `proba` adds `name_probabilities`, which needs libm.
     """
     plan, prefix = Plan.of(model), _prefix(name)
-    steps = {step: rows for step, rows in _encoding_rows(plan).items() if rows}
-    arrays = _surface_arrays(plan, float32)
+    tables = _encoding_rows(plan) | _lookup_rows(plan)
+    steps = {step: tables[step] for step in c_code.STEPS if tables[step]}
+    arrays = _surface_arrays(plan, float32) | _sum_arrays(plan, float32)
     words = _words(plan, prefix, float32)
     words |= _head_words(plan, prefix, words, proba)
     face_sum = c_code.SPARSE_SUM if "weight_terms" in arrays else c_code.DENSE_SUM
@@ -43,6 +44,11 @@ def to_c(model: Model, name: str = "model", *, float32: bool = False, proba: boo
         *(
             _table(f"static const struct {{ {fill(c_code.STEPS[step][0])} }} {prefix}{step}", rows)
             for step, rows in steps.items()
+        ),
+        *(
+            _table(f"static const struct {prefix}{kind} {{ {fields} }} {prefix}{kind}s", rows)
+            for kind, fields in c_code.SEARCHED.items()
+            if (rows := tables[kind])
         ),
         *(_array(prefix + name, values) for name, values in arrays.items()),
         fill(c_code.ENCODE, steps=loops),
@@ -79,6 +85,42 @@ def _encoding_rows(plan: Plan) -> dict[str, list[str]]:
     return rows
 
 
+def _lookup_rows(plan: Plan) -> dict[str, list[str]]:
+    """A row for each column that is looked up, and the rows of the tables that it searches."""
+    rows: dict[str, list[str]] = {name: [] for name in ("curves", "categories", *c_code.SEARCHED)}
+    n_points = 0
+    for sums, term in zip(plan.sums, _sum_starts(plan), strict=False):
+        for lookup in sums.lookups:
+            if lookup.is_curve:
+                step, searched = rows["curves"], rows["segment"]
+                run = [_braced(*segment) for segment in lookup.segments.T[1:].tolist()]
+            else:
+                step, searched = rows["categories"], rows["spelling"]
+                entries = sorted(plan.entries(lookup.features).items())  # as strcmp sorts UTF-8
+                run = [_braced(_string(text), entry - 1) for text, entry in entries]
+            step.append(_braced(lookup.column, len(searched), len(run), n_points, term, sums.size))
+            searched += run
+            n_points += lookup.points[1:].size + lookup.slopes[1:].size
+    return rows
+
+
+def _sum_starts(plan: Plan) -> list[int]:
+    """Where each of `plan.sums` starts in the array of terms, and where that array ends."""
+    return np.cumsum([plan.surfaces.weights.shape[1], *(sums.size for sums in plan.sums)]).tolist()
+
+
+def _sum_arrays(plan: Plan, float32: bool) -> dict[str, NDArray[Any]]:
+    """Every lookup's points, with a segment's slopes after its own; and each face's sums."""
+    if not plan.sums:
+        return {}
+    tables = (np.hstack([p.points, p.slopes]) if p.is_curve else p.points for p in plan.lookups)
+    points = np.concatenate([table[1:].ravel() for table in tables])
+    arrays = {"points": narrow.narrowed(points) if float32 else points}
+    for index, (sums, term) in enumerate(zip(plan.sums, _sum_starts(plan), strict=False)):
+        arrays[f"sum_terms{index}"] = _packed(term + sums.of_face)
+    return arrays
+
+
 def _surface_arrays(plan: Plan, float32: bool) -> dict[str, NDArray[Any]]:
     """The surfaces, with every weight or only the nonzero ones, whichever takes fewer bytes."""
     surfaces = plan.surfaces
@@ -108,6 +150,11 @@ def _words(plan: Plan, prefix: str, float32: bool) -> dict[str, str]:
         "infinity": "FLT_MAX" if float32 else "DBL_MAX",
         "exp": "expf" if float32 else "exp",
         "largest": f"{narrow.LARGEST if float32 else LARGEST:g}",
+        "largest_cell": f"{LARGEST:g}",
+        "face_sums": "".join(
+            f" + terms[{prefix}sum_terms{index}[face]]" for index in range(len(plan.sums))
+        ),
+        "n_places": str(_sum_starts(plan)[-1]) if plan.sums else f"{prefix}n_terms",
         "index": f"{np.min_scalar_type(max(n_terms, n_columns))}_t",
         "parameters": "const double *x" + ("" if numeric else ", const char *const *text"),
         "arguments": "x" if numeric else "x, text",
@@ -137,6 +184,8 @@ def _head_words(plan: Plan, prefix: str, words: dict[str, str], proba: bool) -> 
         "signature": signature,
         "prototypes": "\n".join([f"{signature};", *fillers]),
         "proba_note": f"\n * {prefix}probabilities does so with its probability." * proba,
+        "curve_note": f"\n * A column with a curve has the limit {LARGEST:g}, whatever its scale."
+        * bool(encoding.curved),
         "includes": "\n".join(f"#include <{header}.h>" for header in sorted(headers)),
         "missing": "NaN" if encoding.all_numeric else "NaN in x, and NULL in text, which is UTF-8",
         "columns": "\n".join(f" *     {line}" for line in columns),
@@ -162,6 +211,10 @@ def _string(text: str, comment: bool = False) -> str:
         return letter if plain else "".join(f"\\{byte:03o}" for byte in letter.encode())
 
     return '"' + "".join(map(spelt, text if comment else without_nul(text))) + '"'
+
+
+def _braced(*fields: object) -> str:
+    return "{" + ", ".join(map(str, fields)) + "}"
 
 
 def _packed(indices: NDArray[Any]) -> NDArray[Any]:

@@ -8,7 +8,7 @@ HEAD = """\
  *     int label = @predict($arguments);
  *     const char *name = label < 0 ? "out of range" : @classes[label];
  *
- * The label is -1 if a number is infinite, or past $largest times its column's scale.
+ * The label is -1 if a number is infinite, or past $largest times its column's scale.$curve_note
  * @scores also fills out[] with each class's score.$proba_note
  *
  * Columns, in training order. A missing value is $missing.
@@ -45,11 +45,20 @@ static int @encode($parameters, @real *terms)
 {
     size_t i;
     $unused
-    for (i = 0; i < @n_terms; i++)
+    for (i = 0; i < $n_places; i++)
         terms[i] = 0;
 $steps    return 1;
 }
 """
+
+# Sums from tables are kept after the terms, in the same array, which then has `n_places`.
+# The sorted tables in which a curve or a large category finds its cell, and their fields.
+SEARCHED = {
+    "segment": "double centre, scale, low, high;",
+    "spelling": "const char *text; size_t level;",
+}
+# A column's run of such a table, where its points start, and the terms that it adds them to.
+LOOKUP_FIELDS = "size_t column, first, count, points, term, n_sums;"
 
 # Each step of the encoding is a loop over a table: the table's fields, and the loop's body.
 STEPS = {
@@ -91,6 +100,44 @@ STEPS = {
         terms[@products[i].term] = terms[@products[i].left] * terms[@products[i].right];
 """,
     ),
+    "curves": (
+        LOOKUP_FIELDS,
+        """\
+        double cell = x[@curves[i].column], size = cell < 0 ? -cell : cell;
+        if (size > $largest_cell || size > DBL_MAX) /* a chip's double may be 32 bits */
+            return 0;
+        if (cell == cell) {
+            size_t at = 0, count = @curves[i].count, n_sums = @curves[i].n_sums, k;
+            const struct @segment *segment = @segments + @curves[i].first;
+            const @real *points;
+            @real value, *sums = terms + @curves[i].term;
+            for (; count > 1; count -= count / 2)
+                at += segment[at + count / 2].low <= cell ? count / 2 : 0;
+            segment += at;
+            cell = cell < segment->low ? segment->low : cell;
+            cell = cell > segment->high ? segment->high : cell;
+            value = (@real)((cell - segment->centre) / segment->scale);
+            points = @points + @curves[i].points + 2 * at * n_sums; /* and then the slopes */
+            for (k = 0; k < n_sums; k++)
+                sums[k] += points[k] + points[n_sums + k] * value;
+        }
+""",
+    ),
+    "categories": (
+        LOOKUP_FIELDS,
+        """\
+        const char *cell = text[@categories[i].column];
+        const struct @spelling *spelling = @spellings + @categories[i].first;
+        size_t count = @categories[i].count, n_sums = @categories[i].n_sums, k;
+        for (; cell && count > 1; count -= count / 2)
+            spelling += strcmp(spelling[count / 2].text, cell) <= 0 ? count / 2 : 0;
+        if (cell && strcmp(spelling->text, cell) == 0) {
+            const @real *points = @points + @categories[i].points + spelling->level * n_sums;
+            for (k = 0; k < n_sums; k++)
+                terms[@categories[i].term + k] += points[k];
+        }
+""",
+    ),
 }
 
 DENSE_SUM = """\
@@ -104,7 +151,7 @@ for (i = @weight_starts[face]; i < @weight_starts[face + 1]; i++)
 SURFACE_SCORE = """\
 static @real @face_value(const @real *terms, size_t face)
 {
-    @real sum = @offsets[face];
+    @real sum = @offsets[face]$face_sums;
     size_t i;
     $sum
     return sum;
@@ -174,7 +221,7 @@ static int @decide(const @real *terms, @real *out)
 ENTRIES = """\
 int @scores($parameters, $real *out)
 {
-    @real terms[@n_terms];
+    @real terms[$n_places];
     return @encode($arguments, terms) ? @decide(terms, out) : -1;
 }
 

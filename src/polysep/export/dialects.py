@@ -20,6 +20,10 @@ class SqlDialect:
     flag: str  # a column of zeros and ones, which a table may hold as booleans
     date: str
     text: str
+    # Element `index`, from 1, of a constant array of `values`.
+    element: str
+    separator: str = ","  # of those values; with none, they are padded to one `width`
+    tiniest: float = 0.0  # if underflow is an error, the least factor whose square is safe
     weight: str = "{0}"  # how a positive weight is written
     least: str = "LEAST"
     greatest: str = "GREATEST"
@@ -27,6 +31,12 @@ class SqlDialect:
     # Ends a step. Without it the engine copies each expression into every place that uses it.
     fence: str = ""
     escapes_backslash: bool = False
+
+    def array(self, values: list[str], index: str) -> str:
+        """The one of these numbers that `index` picks, counting from 1."""
+        width = 0 if self.separator else max(map(len, values))
+        joined = self.separator.join(value.rjust(width) for value in values)
+        return self.element.format(values=joined, index=index, width=width)
 
     def string(self, text: str) -> str:
         quoted = "'" + without_nul(text).replace("'", "''") + "'"
@@ -47,6 +57,12 @@ def _ascii_folded(name: str) -> bytes:
 # SQLite casts any text to a number, so what is not one becomes infinity, which gets no answer.
 _SQLITE_NUMBER = (
     "CASE WHEN {0} = CAST({0} AS NUMERIC) THEN CAST({0} AS REAL) WHEN {0} <> '' THEN 9e999 END"
+)
+# SQLite has no arrays, but finds a place in a blob at once. A letter is two bytes in UTF-16.
+_SQLITE_BYTES = "({width} * length(CAST(' ' AS BLOB)))"
+_SQLITE_ELEMENT = (
+    "CAST(substr(CAST('{values}' AS BLOB), "
+    f"{{index}} * {_SQLITE_BYTES} + 1, -{_SQLITE_BYTES}) AS REAL)"
 )
 _NUMBER = "NULLIF(CAST({0} AS DOUBLE PRECISION), 'NaN')"
 _FLAG = _NUMBER.format("replace(replace(lower(CAST({0} AS TEXT)), 'true', '1'), 'false', '0')")
@@ -69,6 +85,8 @@ DIALECTS = {
             "CAST(CASE WHEN typeof({0}) = 'real' AND {0} = CAST({0} AS INTEGER) "
             "THEN CAST({0} AS INTEGER) ELSE {0} END AS TEXT)"
         ),
+        element=_SQLITE_ELEMENT,
+        separator="",
         # SQLite compares each bare constant with all those before it, but not one inside a call:
         # this prepares a query of 2,000 faces some 20 times as fast.
         weight="abs({0})",
@@ -91,6 +109,7 @@ DIALECTS = {
             "THEN replace(replace(CAST({0} AS TEXT), 't', 'T'), 'f', 'F') "
             'ELSE CAST({0} AS TEXT) END COLLATE "C"'
         ),
+        element="CAST('[{values}]' AS DOUBLE[])[{index}]",
     ),
     "postgresql": SqlDialect(
         "PostgreSQL",
@@ -105,6 +124,8 @@ DIALECTS = {
             "WHEN pg_typeof({0}) = 'boolean'::regtype THEN initcap(CAST({0} AS TEXT)) "
             'ELSE CAST({0} AS TEXT) END COLLATE "C"'
         ),
+        element="(CAST('{{{values}}}' AS DOUBLE PRECISION[]))[{index}]",
+        tiniest=1e-150,
         # No limit at all, but the planner guesses that it cuts the cost to a tenth. That keeps the
         # query from the JIT compiler, which takes minutes over a few hundred faces.
         fence="LIMIT (SELECT CAST(NULL AS BIGINT))",

@@ -1,14 +1,16 @@
 """What every target computes, worked out once: a target only has to spell it."""
 
-from collections.abc import Container
+from collections.abc import Container, Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
+from polysep.export.sums import Lookup, Sums, looked_up, tabulated
 from polysep.model import Categorical, Model, Surfaces, Vote
 from polysep.model.arrays import Floats, Indices
 from polysep.model.encoding import Feature
+from polysep.model.kernels import MISSING
 
 Label = str | int | float | bool
 
@@ -17,31 +19,41 @@ Label = str | int | float | bool
 class Plan:
     """A model less the features and products that no face uses, which changes no score.
 
-    A target encodes `features`, finds the score of each of `surfaces`, scores the classes by
+    A target encodes `features` and looks up `sums`. A face of `surfaces` is its offset, its sums
+    and its weights on the features. The target finds each surface's score, scores the classes by
     `ballots` if there are any and by `owned` otherwise, and answers with the first highest class.
     """
 
     model: Model
-    features: tuple[Feature, ...]
+    features: tuple[Feature, ...]  # none is a segment: curves are always in `sums`
     surfaces: Surfaces
+    sums: tuple[Sums, ...]
 
     @classmethod
     def of(cls, model: Model) -> "Plan":
-        surfaces, width = model.surfaces, model.surfaces.width
+        surfaces, width, every = model.surfaces, model.surfaces.width, model.encoding.features
         used = np.count_nonzero(surfaces.weights, axis=0) > 0
         products = surfaces.products[used[width:]]
         used[products.ravel()] = True
-        used[0] |= not used.any()  # no target has to deal with empty arrays
+        runs = looked_up(every, surfaces, np.flatnonzero(used[:width]))
+        for run in runs:
+            used[run] = False
         kept = np.flatnonzero(used[:width])
-        return cls(
-            model,
-            tuple(model.encoding.features[index] for index in kept),
-            replace(
-                surfaces,
-                weights=surfaces.weights.compress(used, axis=1),
-                products=np.searchsorted(kept, products),
-            ),
-        )
+        features, weights = tuple(every[at] for at in kept), surfaces.weights.compress(used, axis=1)
+        if not features:  # no target has to deal with empty arrays
+            features = (Feature(every[runs[0][0] if runs else 0].column, MISSING),)
+            weights = np.zeros((len(weights), 1))
+        rest = replace(surfaces, weights=weights, products=np.searchsorted(kept, products))
+        return cls(model, features, rest, tabulated(every, surfaces, runs))
+
+    @cached_property
+    def lookups(self) -> list[Lookup]:
+        return [lookup for sums in self.sums for lookup in sums.lookups]
+
+    @cached_property
+    def columns(self) -> list[int]:
+        """The positions of the columns that are read."""
+        return sorted({part.column for part in self.features} | {p.column for p in self.lookups})
 
     @cached_property
     def labels(self) -> list[Label]:
@@ -73,6 +85,10 @@ class Plan:
         column = self.model.encoding.columns[level.column]
         assert isinstance(column, Categorical)
         return column.levels[int(level.centre)]
+
+    def entries(self, levels: Iterable[Feature]) -> dict[str, int]:
+        """Each text that sets one of these LEVEL features, and which one, counting from 1."""
+        return {text: at for at, level in enumerate(levels, 1) for text in self.spellings(level)}
 
 
 def nonzero(weights: Floats) -> tuple[Floats, Indices, Indices]:
