@@ -5,7 +5,7 @@ import itertools
 import numpy as np
 
 from polysep.model import Categorical, Encoding, Ignored, Model, Numeric, Sign, Surfaces
-from polysep.training.boxes import Tree
+from polysep.training.smooth.decision_tree import DecisionTree
 
 FLAT_RULES = ["sign", "outside", "rivals", "highest"]
 COLOURS = ["blue", "green", "red"]
@@ -37,5 +37,5 @@ def tree_model(n_classes, rng, encoding=MIXED, rows=GRID):
     """Boxes fitted to random labels. Past two classes, the last wins no leaf."""
     X = encoding.transform(rows).astype(np.float32)[rng.choice(len(rows), 25)]
     labels = rng.integers(0, max(2, n_classes - 1), len(X))
-    surfaces, rule = Tree(X, labels, np.ones(len(X)), n_classes, rng).surfaces(0.1)
+    surfaces, rule = DecisionTree(X, labels, np.ones(len(X)), n_classes, rng).surfaces(0.1)
     return Model(encoding, surfaces, rule, np.arange(n_classes), temperature=1e-7)
