@@ -10,10 +10,10 @@ from polysep.cli.startup import load_model
 
 def show(
     model_file: ModelFile,
-    full: Annotated[bool, typer.Option("--full", help="Leave out no region and no term.")] = False,
+    full: Annotated[bool, typer.Option("--full", help="Leave nothing out.")] = False,
     exact: Annotated[bool, typer.Option("--exact", help="Round no number.")] = False,
 ) -> None:
-    """Print each class's regions as inequalities in the table's own units."""
+    """Print the model in the table's own units, as points tables or as inequalities."""
     model = load_model(model_file)
     from polysep.model.description import describe
     from polysep.model.formulas import DIGITS

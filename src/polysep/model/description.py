@@ -1,36 +1,21 @@
-"""A model for people to read: each class as regions, and each region as inequalities."""
+"""A model for people to read: as points tables, or as regions that are lists of inequalities."""
 
 from collections.abc import Iterator
 from html import escape
-from typing import NamedTuple
 
 import numpy as np
 
+from polysep.model import outline, scorecard_description
 from polysep.model.encoding import Categorical, Ignored, Numeric
 from polysep.model.formulas import DIGITS, Formulas
+from polysep.model.outline import Block, Description, Section
 from polysep.model.surfaces import Highest, Sign, Vote
 from polysep.model.value import Model
-from polysep.model.wording import abridged, counted, printable, wrapped
+from polysep.model.wording import abridged, printable, wrapped
 
 # Past these a model is abridged, so that it fits a few screens.
-MAX_FACES, MAX_TERMS, MAX_NAMES = 40, 12, 12
-
-
-class Region(NamedTuple):
-    heading: str
-    inequalities: list[str]
-
-
-class Section(NamedTuple):
-    """One surface."""
-
-    heading: str
-    regions: list[Region]
-
-
-class Description(NamedTuple):
-    summary: list[str]
-    sections: list[Section]
+MAX_FACES, MAX_TERMS = 40, 12
+MANY_LEVELS = 100  # a category with this many swamps a formula
 
 
 def describe(model: Model, full: bool = False, digits: int | None = DIGITS) -> str:
@@ -39,11 +24,8 @@ def describe(model: Model, full: bool = False, digits: int | None = DIGITS) -> s
     lines = [*summary]
     for section in sections:
         lines += ["", section.heading]
-        for region in section.regions:
-            lines += [
-                f"  {region.heading}",
-                *(wrapped(line, "    ") for line in region.inequalities),
-            ]
+        for block in section.blocks:
+            lines += [f"  {block.heading}", *_laid_out(block, "    ")]
     return "\n".join(lines)
 
 
@@ -51,13 +33,13 @@ def as_html(model: Model) -> str:
     """What `describe` says, with each class in a fold."""
     summary, sections = _description(model, False, DIGITS)
     parts = [f"<p>{'<br>'.join(map(escape, summary))}</p>"]
-    for heading, regions in sections:
+    for heading, blocks in sections:
         parts.append(
             f"<details{' open' * (len(sections) == 1)}><summary>{escape(heading)}</summary>"
         )
-        for region in regions:
-            lines = escape("\n".join(wrapped(line) for line in region.inequalities))
-            parts.append(f"<p>{escape(region.heading)}</p><pre>{lines}</pre>")
+        for block in blocks:
+            lines = escape("\n".join(_laid_out(block)))
+            parts.append(f"<p>{escape(block.heading)}</p><pre>{lines}</pre>")
         parts.append("</details>")
     # These classes stop Jupyter from reading a column's dollar signs as mathematics.
     return f'<div class="tex2jax_ignore mathjax_ignore">{"".join(parts)}</div>'
@@ -69,29 +51,47 @@ def conditions(model: Model, formulas: Formulas, faces: range) -> list[str]:
     return [formulas.inequality(face, relation) for face in faces]
 
 
+def _laid_out(block: Block, lead: str = "") -> list[str]:
+    return [lead + line if block.is_table else wrapped(line, lead) for line in block.lines]
+
+
 def _description(model: Model, full: bool, digits: int | None) -> Description:
     if digits is not None and digits < 1:
         raise ValueError("The number of digits must be at least 1.")
+    if _suits_points_tables(model):
+        return scorecard_description.description(model, full, digits)
+    return _inequalities(model, full, digits)
+
+
+def _suits_points_tables(model: Model) -> bool:
+    """Curves need tables, and so do formulas that would be mostly levels. Boxes read well as is."""
+    encoding = model.encoding
+    if encoding.curved:
+        return True
+    if len(model.surfaces.products) or Formulas(encoding, model.surfaces).are_boxes:
+        return False
+    sizes = [len(c.levels) for c in encoding.columns if isinstance(c, Categorical)]
+    return 2 * len(sizes) > len(encoding.used) or max(sizes, default=0) >= MANY_LEVELS
+
+
+def _inequalities(model: Model, full: bool, digits: int | None) -> Description:
     surfaces = model.surfaces
     formulas = Formulas(model.encoding, surfaces, digits, None if full else MAX_TERMS)
     n_regions = len(surfaces.face_starts) - 1
     shown = set(range(n_regions)) if full else _busiest(model)
     sections = []
-    for heading, first, last in _surfaces(model):
-        regions = [_region(model, formulas, p, p - first) for p in range(first, last) if p in shown]
+    for heading, polyhedra in outline.surface_headings(model):
+        regions = [_region(model, formulas, p, polyhedra) for p in polyhedra if p in shown]
         sections.append(Section(heading, regions))
-    summary = [_size(model), _rule(model, formulas), *_notation(model, full)]
+    summary = [outline.size_line(model), _rule(model, formulas), *_notation(model, full)]
     if digits is not None:
         summary.append(f"Numbers are rounded to {digits} significant digits or more.")
     if hidden := n_regions - len(shown):
-        which = "those that cover the fewest rows" if model.coverage else "the last"
-        summary.append(f"Left out: {counted(hidden, 'region')}, {which}.")
+        summary.append(outline.regions_left_out(model, hidden))
         summary[1:1] = abridged([f"  {section.heading}" for section in sections], MAX_FACES)
     if not full and (hidden or np.count_nonzero(surfaces.weights, axis=1).max() > MAX_TERMS):
-        summary.append(
-            "This is abridged: `show --full` or geometry.describe(model, full=True) gives all."
-        )
-    return Description(summary, [section for section in sections if section.regions])
+        summary.append(outline.ABRIDGED)
+    return Description(summary, [section for section in sections if section.blocks])
 
 
 def _busiest(model: Model) -> set[int]:
@@ -102,21 +102,7 @@ def _busiest(model: Model) -> set[int]:
     return set(order[: max(1, np.count_nonzero(sizes[order].cumsum() <= MAX_FACES))].tolist())
 
 
-def _surfaces(model: Model) -> Iterator[tuple[str, int, int]]:
-    """Each surface's heading, and the range of its polyhedra."""
-    labels, rule = [printable(label) for label in model.classes], model.rule
-    if isinstance(rule, Vote):
-        titles = [f"Class {labels[j]} beats {labels[i]}" for i, j in rule.pairs(len(labels))]
-    else:
-        titles = [f"Class {labels[owner]}" for owner in rule.owners(len(labels))]
-    for surface, title in enumerate(titles):
-        first, last = model.surfaces.polyhedron_starts[surface : surface + 2].tolist()
-        faces = int(model.surfaces.face_starts[last] - model.surfaces.face_starts[first])
-        size = f"{counted(last - first, 'region')}, {counted(faces, 'face')}"
-        yield f"{title}: {size}{_coverage(model, slice(first, last), '; ')}", first, last
-
-
-def _region(model: Model, formulas: Formulas, polyhedron: int, number: int) -> Region:
+def _region(model: Model, formulas: Formulas, polyhedron: int, polyhedra: range) -> Block:
     faces = range(*model.surfaces.face_starts[polyhedron : polyhedron + 2])
     if not isinstance(model.rule, Highest):
         lines = conditions(model, formulas, faces)
@@ -127,21 +113,7 @@ def _region(model: Model, formulas: Formulas, polyhedron: int, number: int) -> R
         lines = [f"{side:{width}}    by {depth}" for side, depth in zip(sides, depths, strict=True)]
     else:
         lines = [f"{formulas.expression(face)} > rival" for face in faces]
-    counts = _coverage(model, slice(polyhedron, polyhedron + 1), ": ")
-    return Region(f"Region {number + 1}{counts}", lines)
-
-
-def _coverage(model: Model, polyhedra: slice, lead: str) -> str:
-    if model.coverage is None:
-        return ""
-    covered, right = sum(model.coverage.covered[polyhedra]), sum(model.coverage.right[polyhedra])
-    return f"{lead}covers {counted(covered, 'row')}, {right:,} rightly"
-
-
-def _size(model: Model) -> str:
-    kind = "quadric" if len(model.surfaces.products) else "plane"
-    columns = counted(len(model.encoding.columns), "column")
-    return f"{len(model.classes):,} classes, {columns}, {counted(model.n_planes, kind)}."
+    return Block(outline.region_heading(model, polyhedron, polyhedra), lines)
 
 
 def _rule(model: Model, formulas: Formulas) -> str:
@@ -180,8 +152,4 @@ def _notation(model: Model, full: bool) -> Iterator[str]:
         ],
         "Not used": [printable(c.name) for c in columns if isinstance(c, Ignored)],
     }
-    for heading, entries in notes.items():
-        if entries:
-            yield f"{heading}: {', '.join(abridged(entries, None if full else MAX_NAMES))}."
-    if model.coverage:
-        yield f"Counts are of {counted(model.coverage.rows, 'training row')}; none counts twice."
+    yield from outline.note_lines(model, notes, full)

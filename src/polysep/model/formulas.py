@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+from numpy.typing import NDArray
 
 from polysep.model.arrays import Floats
 from polysep.model.encoding import Categorical, Encoding, Numeric
@@ -34,26 +35,34 @@ class Formulas:
     def are_boxes(self) -> bool:
         """Whether each face tests one feature at most, as a tree's do."""
         sizes = np.count_nonzero(self.surfaces.weights, axis=1)
-        return not len(self.surfaces.products) and bool(sizes.max() <= 1)
+        is_flat = not (len(self.surfaces.products) or self.encoding.curved)
+        return is_flat and bool(sizes.max() <= 1)
 
     def expression(self, face: int, sign: int = 1) -> str:
-        """A face's value, times `sign`. A face of one number is measured from its threshold."""
+        """A face's value, times `sign`. A face of one number is measured from its threshold.
+
+        In a model with curves, `curve(age)` and `table(home)` each stand for all that the face
+        gives for that column, at a missing value too.
+        """
         terms, constant, reach = self._expanded(face, sign)
-        if not terms:
+        named = self._named_columns(face, sign)
+        if not terms and not named:
             return self._number(constant)
-        (term, factor), *others = terms.items()
-        if constant and not others and isinstance(self._subject(term), Numeric):
-            shift = self._signed(constant / factor, reach)
-            return f"{self._number(factor)}*({self._terms[term]} {shift})"
-        return self._sum(terms) + (f" {self._signed(constant, reach)}" if constant else "")
+        if constant and len(terms) == 1 and not named:
+            [(term, factor)] = terms.items()
+            if isinstance(self._subject(term), Numeric):
+                shift = self._signed(constant / factor, reach)
+                return f"{self._number(factor)}*({self._terms[term]} {shift})"
+        return self._sum(terms, named) + (f" {self._signed(constant, reach)}" if constant else "")
 
     def inequality(self, face: int, relation: str) -> str:
         """Where a face is `>` or `>=` zero. A face of one column is solved for that column."""
         terms, constant, reach = self._expanded(face, 1)
         term, factor = next(iter(terms.items()), (None, 0.0))
         subject = None if term is None else self._subject(term)
-        if term is not None and (len(terms) > 1 or subject is None):
-            return f"{self._sum(terms)} {relation} {self._number(-constant, reach)}"
+        named = self._named_columns(face, 1)
+        if named or (term is not None and (len(terms) > 1 or subject is None)):
+            return f"{self._sum(terms, named)} {relation} {self._number(-constant, reach)}"
         if isinstance(subject, Numeric):
             return self._threshold(subject, -constant / factor, factor, relation, reach)
         unset, set_ = (
@@ -89,9 +98,19 @@ class Formulas:
         assert isinstance(column, Numeric)
         return column
 
+    def _named_columns(self, face: int, sign: int) -> list[str]:
+        """A signed term for each column that the face weighs, and that is not written out."""
+        weighed = np.flatnonzero(self._is_named & (self.surfaces.weights[face] != 0))
+        terms = []
+        for index in np.unique(self.encoding.sources[weighed]):
+            column = self.encoding.columns[index]
+            kind = "curve" if isinstance(column, Numeric) else "table"
+            terms.append(f"{'+' if sign > 0 else '-'} {kind}({_name(column.name)})")
+        return terms
+
     def _expanded(self, face: int, sign: int) -> tuple[dict[int, float], float, float]:
         """The face's nonzero terms and its constant, and how far that exceeds the face's range."""
-        terms = self.surfaces.weights[face].nonzero()[0]
+        terms = np.flatnonzero(~self._is_named & (self.surfaces.weights[face] != 0))
         factors = sign * self.surfaces.weights[face][terms] / self._scales[terms]
         constant = float(sign * self.surfaces.offsets[face] - factors @ self._centres[terms])
         sizes = np.abs(factors) * self._robust_stds[terms]
@@ -101,13 +120,13 @@ class Formulas:
         reach = abs(constant) / (sum(sizes.tolist()) or math.inf)
         return dict(zip(terms.tolist(), factors.tolist(), strict=True)), constant, reach
 
-    def _sum(self, terms: dict[int, float]) -> str:
+    def _sum(self, terms: dict[int, float], named: list[str]) -> str:
         shown = list(terms.items())[: self.max_terms]
         reaches, names = self._reaches, self._terms
         parts = [f"{self._signed(factor, reaches[term])}*{names[term]}" for term, factor in shown]
         if hidden := len(terms) - len(shown):
             parts.append(f"+ ({counted(hidden, 'smaller term')})")
-        text = " ".join(parts)
+        text = " ".join(named + parts)
         return text[2:] if text.startswith("+") else text.replace("- ", "-", 1)
 
     def _signed(self, value: float, reach: float) -> str:
@@ -119,6 +138,14 @@ class Formulas:
             return repr(float(value) + 0.0)
         digits = int(min(17, self.digits + (math.log10(reach) if reach > 1 else 0)))
         return f"{float(f'{value + 0.0:.{digits}g}'):.{max(digits, 6)}g}"
+
+    @cached_property
+    def _is_named(self) -> NDArray[np.bool_]:
+        """Whether each term is a part of a `curve(...)` or of a `table(...)`."""
+        encoding = self.encoding
+        if not encoding.curved:
+            return np.zeros(self.surfaces.weights.shape[1], bool)
+        return np.isin(encoding.sources, encoding.curved + encoding.categorical)
 
     @cached_property
     def _terms(self) -> list[str]:

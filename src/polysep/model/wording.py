@@ -33,7 +33,7 @@ def printable(value: object) -> str:
 
 def wrapped(formula: str, lead: str = "") -> str:
     """A formula after `lead`, broken between terms, with further lines indented."""
-    first, *terms = re.split(r" (?=[+-] (?:\(|[\d.e+-]+[* ]))", formula)
+    first, *terms = re.split(r" (?=[+-] (?:\(|curve\(|table\(|[\d.e+-]+[* ]))", formula)
     lines = [lead + first]
     for term in terms:
         if len(lines[-1]) + len(term) < LINE_WIDTH:
