@@ -48,7 +48,31 @@ def draw_charts(file):
     figure.savefig(file, dpi=100)
 
 
+def loans(n):
+    """Applicants whose risk falls with income, is least in middle age, and jumps with debt."""
+    X = pd.DataFrame(
+        {
+            "income": rng.lognormal(3.7, 0.45, n).round(),
+            "age": rng.triangular(18, 33, 80, n).round(),
+            "debt ratio": rng.beta(2, 4, n).round(2),
+            "home": rng.choice(["owned", "mortgaged", "rented"], n, p=[0.2, 0.45, 0.35]),
+        }
+    )
+    risk = 2.5 * np.exp(-X["income"] / 30) + ((X["age"] - 48) / 22) ** 2 - 2.8
+    risk += 1.5 * (X["debt ratio"] > 0.45) + 0.7 * (X["home"] == "rented")
+    undeclared = rng.random(n) < 0.06
+    X.loc[undeclared, "income"] = np.nan
+    return X, np.where(risk + undeclared + rng.logistic(size=n) > 0, "default", "repaid")
+
+
+def draw_curves(file):
+    X, y = loans(8000)
+    model = MaxMinClassifier(max_planes=1, curves=True, random_state=0).fit(X, y).model_
+    plot.curves(model, X).savefig(file, dpi=90)
+
+
 if __name__ == "__main__":
     folder = Path(sys.argv[1] if sys.argv[1:] else ".")
     draw_regions(folder / "regions.png")
     draw_charts(folder / "charts.png")
+    draw_curves(folder / "curves.png")

@@ -7,9 +7,10 @@ from matplotlib.figure import Figure
 
 from polysep import geometry, plot
 from polysep.geometry.section import restricted, section
-from polysep.model import Encoding, Highest, Stage, Surfaces
+from polysep.model import Encoding, Highest, Numeric, Stage, Surfaces
+from polysep.plot.window import Window
 from tests.geometry.cases import FLAT_RULES, loan_model
-from tests.models import plain_encoding, random_model, slow_scores
+from tests.models import curved_encoding, plain_encoding, random_model, slow_scores
 
 
 @pytest.fixture
@@ -33,6 +34,35 @@ def test_pieces_tile_the_square_and_edges_lie_on_ties(rule, seed):
     assert area == pytest.approx(1)
     scores = np.sort(slow_scores(model, origin + edges.reshape(-1, 2) @ directions))
     assert scores[:, -1] == pytest.approx(scores[:, -2], abs=1e-6)
+
+
+@pytest.mark.parametrize("rule", [*FLAT_RULES, "vote"])
+@pytest.mark.parametrize("names", [["many", "count"], ["flat", "one"], None])
+def test_a_slice_through_curves_is_exact(rule, names, ax):
+    rng = np.random.default_rng(1)
+    model = random_model(rule, rng, curved_encoding(rng))
+    window = Window.of(model, np.empty((0, 5)), names, [None, 0.5, "red", 0.2, 2])
+    plane, points = window.sliced(model), rng.random((200, 2))
+    assert plane.raw_scores(points) == pytest.approx(model.raw_scores(window.rows(points)))
+    plot.regions(model, columns=names, ax=ax)
+    if rule != "vote":
+        for owner, corners in section(plane).pieces:
+            inside = rng.dirichlet(np.ones(len(corners)), 5) @ corners
+            assert (model.raw_scores(window.rows(inside)).argmax(axis=1) == owner).all()
+        ends = section(plane).edges.reshape(-1, 2)
+        scores = np.sort(model.raw_scores(window.rows(ends)))
+        assert scores[:, -1] == pytest.approx(scores[:, -2], abs=1e-6)
+
+
+@pytest.mark.parametrize(("offset", "places"), [(0.5, [0.5, 2.5]), (0.0, [1, 2])])
+def test_a_curve_that_dips_has_two_edges_even_at_its_knots(offset, places, ax):
+    dip = Numeric("x", 1.5, 1.0, 0.0, 3.0, 1.0, knots=(0.0, 1.0, 2.0, 3.0))
+    encoding = Encoding((dip, Numeric("y", 0.0, 1.0, 0.0, 1.0, 1.0)))
+    surfaces = Surfaces.of([[np.array([-1, 0, 1, 0, -offset])]])
+    plot.regions(replace(loan_model(), encoding=encoding, surfaces=surfaces), ax=ax)
+    edges = np.array(ax.collections[0].get_segments())
+    assert np.unique(edges[..., 0].round(6)).tolist() == places
+    assert np.abs(np.diff(edges[..., 1])) == pytest.approx(1.08)  # each spans the picture
 
 
 def test_edges_are_exact_and_a_slice_is_labelled(ax):

@@ -16,6 +16,7 @@ SIZE, DOTS_PER_INCH = (7.5, 5.0), 150
 
 
 class Kind(StrEnum):
+    CURVES = "curves"
     REGIONS = "regions"
     PATH = "path"
     CONTRIBUTIONS = "contributions"
@@ -26,18 +27,26 @@ def plot(
     model_file: ModelFile,
     output: Annotated[Path, typer.Option("--output", "-o", help="A .png, .svg or .pdf to write.")],
     data: Annotated[str | None, typer.Argument(metavar="[DATA]", help="Rows to draw.")] = None,
-    kind: Annotated[Kind, typer.Option(help="What to draw.")] = Kind.REGIONS,
+    kind: Annotated[
+        Kind | None,
+        typer.Option(
+            help="What to draw. Default: curves if the model has them and neither --columns nor "
+            "--row is given, and otherwise regions."
+        ),
+    ] = None,
     columns: Annotated[
         tuple[str, str] | None,
-        typer.Option(metavar="X Y", help="The axes. Default: the two columns that weigh most."),
+        typer.Option(
+            metavar="X Y", help="The axes, or two curves. Default: the columns that weigh most."
+        ),
     ] = None,
     row: Annotated[
-        int | None, typer.Option(min=0, help="The row to explain or slice through, from 0.")
+        int | None, typer.Option(min=0, help="The row to explain, mark or slice through, from 0.")
     ] = None,
     *,
     file: ScoringOptions,
 ) -> None:
-    """Draw the regions over the data, the size-accuracy path, or one row's contributions."""
+    """Draw the curves or the regions, the size-accuracy path, or one row's contributions."""
     if kind is Kind.CONTRIBUTIONS and row is None:
         raise ValueError("Contributions are those of one row: add --row N.")
     if row is not None and data is None:
@@ -52,19 +61,26 @@ def plot(
 
     from polysep.cli.reading import read_row
     from polysep.model.atomic import replacing
+    from polysep.plot.panels import fitting_size
     from polysep.tables.spellings import Names
 
+    if kind is None:
+        wants_regions = columns is not None or row is not None
+        kind = Kind.CURVES if model.encoding.curved and not wants_regions else Kind.REGIONS
     figure = Figure(SIZE, DOTS_PER_INCH, layout="constrained")
     at = None if data is None or row is None else read_row(model, data, file, row)
-    ax = figure.add_subplot()
     if kind is Kind.PATH:
-        pictures.path(model, ax=ax)
+        pictures.path(model, ax=figure.add_subplot())
     elif kind is Kind.CONTRIBUTIONS:
-        pictures.contributions(model, at, ax=ax)
+        pictures.contributions(model, at, ax=figure.add_subplot())
     else:
         X, y = (None, None) if data is None else _sample(model, data, file)
-        axes = columns and [Names(model.encoding.names).require(c, "--columns") for c in columns]
-        pictures.regions(model, X, y, columns=axes, at=at, ax=ax)
+        names = columns and [Names(model.encoding.names).require(c, "--columns") for c in columns]
+        if kind is Kind.CURVES:
+            pictures.curves(model, X, columns=names, at=at, figure=figure)
+            figure.set_size_inches(fitting_size(len(figure.axes)))
+        else:
+            pictures.regions(model, X, y, columns=names, at=at, ax=figure.add_subplot())
     with replacing(output) as stream:
         figure.savefig(stream, format=output.suffix[1:] or "png")
 

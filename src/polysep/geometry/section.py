@@ -1,6 +1,8 @@
 """The exact regions of a model on a square, as convex pieces and the edges between classes."""
 
+from collections.abc import Sequence
 from dataclasses import replace
+from itertools import pairwise, product
 from typing import NamedTuple
 
 import numpy as np
@@ -9,8 +11,6 @@ from polysep.geometry.class_region import Polyhedra, owned_polyhedra
 from polysep.model import Encoding, Model, Numeric
 from polysep.model.arrays import Floats, Indices
 
-SQUARE = np.array([[0.0, 0.0], [1.0, 0.0], [1.0, 1.0], [0.0, 1.0]])
-AXES = Encoding(tuple(Numeric(name, 0.0, 1.0, 0.0, 1.0, 1.0) for name in "uv"))
 TOUCHING = 1e-10  # a share of the largest coefficient, or of the square's side
 TIE_BREAK = 4  # tolerances by which each class is lowered under the one before
 NUDGE = 1e-7  # how far to either side of an edge its two classes are read
@@ -21,19 +21,29 @@ class CrossSection(NamedTuple):
     edges: Floats  # (edges, 2 ends, 2)
 
 
-def restricted(model: Model, origin: Floats, directions: Floats) -> Model:
-    """The model of u and v that scores as this one does at origin + (u, v) @ directions."""
+def restricted(
+    model: Model, origin: Floats, directions: Floats, stops: Sequence[Sequence[float]] = ((), ())
+) -> Model:
+    """The model of u and v that scores as this one does at origin + (u, v) @ directions.
+
+    If the model has curves, `stops` are where u and where v meet a knot, with 0 and 1 at the ends.
+    There is then a direction for each stretch between two stops: the change in the features on it.
+    """
+    axes = (
+        Numeric(name, 0.0, 1.0, 0.0, 1.0, 1.0, knots=tuple(own) if len(own) > 2 else ())
+        for name, own in zip("uv", stops, strict=True)
+    )
     surfaces, (left, right) = model.surfaces, model.surfaces.products.T
     lines = np.vstack([origin, directions])
     linear, curved = np.hsplit(surfaces.weights, [surfaces.width])
-    # Each face is a quadratic form in (1, u, v): (3, 3, faces).
+    # Each face is a quadratic form in 1 and the features of u and v: (lines, lines, faces).
     form = (lines[:, None, left] * lines[None, :, right]) @ curved.T
     form[0] += lines @ linear.T
-    i, j = (index[: 6 if len(left) else 3] for index in np.triu_indices(3))
+    i, j = (index[: None if len(left) else len(lines)] for index in np.triu_indices(len(lines)))
     parts = form[i, j].T + form[j, i].T * (i != j)
-    pairs, offsets = np.column_stack([i, j])[3:] - 1, surfaces.offsets + parts[:, 0]
+    pairs, offsets = np.column_stack([i, j])[len(lines) :] - 1, surfaces.offsets + parts[:, 0]
     surfaces = replace(surfaces, weights=parts[:, 1:], offsets=offsets, products=pairs)
-    return replace(model, encoding=AXES, surfaces=surfaces)
+    return replace(model, encoding=Encoding(tuple(axes)), surfaces=surfaces)
 
 
 def section(model: Model) -> CrossSection:
@@ -42,10 +52,11 @@ def section(model: Model) -> CrossSection:
     tolerance = TOUCHING * np.abs(polyhedra.planes).max()
     # Boxes that share a face can tie over an area, which is the first class's.
     polyhedra.planes[:, -1] -= TIE_BREAK * tolerance * np.repeat(owners, np.diff(polyhedra.starts))
-    pieces, cuts, waiting = [], [], [SQUARE]
+    axes, pieces = model.encoding, []
+    waiting, cuts = _grid(axes)
     while waiting:
         corners = waiting.pop()
-        owner, sides = _dispute(polyhedra, owners, corners, tolerance)
+        owner, sides = _dispute(polyhedra, owners, axes.encode(corners), tolerance)
         if sides is None:
             pieces.append((owner, corners))
         else:
@@ -53,8 +64,20 @@ def section(model: Model) -> CrossSection:
             waiting += halves
             cuts.append(cut)
     points = np.concatenate([corners for _, corners in pieces])
-    edges = [edge for cut in cuts for edge in _edges_on(cut, points, polyhedra, owners)]
+    edges = [edge for cut in cuts for edge in _edges_on(cut, points, axes, polyhedra, owners)]
     return CrossSection(pieces, np.reshape(edges, (-1, 2, 2)))
+
+
+def _grid(axes: Encoding) -> tuple[list[Floats], list[Floats]]:
+    """The rectangles between the knots, on each of which every face is flat, and the cuts."""
+    us, vs = (c.knots or (0.0, 1.0) for c in axes.columns if isinstance(c, Numeric))
+    rectangles = [
+        np.array([[left, bottom], [right, bottom], [right, top], [left, top]])
+        for (left, right), (bottom, top) in product(pairwise(us), pairwise(vs))
+    ]
+    cuts = [np.array([[u, 0.0], [u, 1.0]]) for u in us[1:-1]]
+    cuts += [np.array([[0.0, v], [1.0, v]]) for v in vs[1:-1]]
+    return rectangles, cuts
 
 
 def _dispute(
@@ -63,7 +86,8 @@ def _dispute(
     """The class at a polygon's middle and, unless it wins throughout, the line to cut along.
 
     A polyhedron's score is concave, so if it is above a face at every corner it is so everywhere.
-    The line is given by its signed distance from each corner, up to a factor.
+    The corners come as features. The line is given by its signed distance from each corner, up
+    to a factor.
     """
     values = polyhedra.values(corners)
     middle = values.mean(axis=1)
@@ -95,7 +119,9 @@ def _halves(corners: Floats, sides: Floats) -> tuple[Floats, Floats, Floats]:
     return ring[side >= 0], ring[side <= 0], ring[side == 0][[0, -1]]
 
 
-def _edges_on(cut: Floats, points: Floats, polyhedra: Polyhedra, owners: Indices) -> Floats:
+def _edges_on(
+    cut: Floats, points: Floats, axes: Encoding, polyhedra: Polyhedra, owners: Indices
+) -> Floats:
     """The stretches of a cut that have different classes on their two sides."""
     length = np.hypot(*(cut[1] - cut[0]))
     if length < NUDGE:
@@ -108,7 +134,7 @@ def _edges_on(cut: Floats, points: Floats, polyhedra: Polyhedra, owners: Indices
     stretches = np.stack([ends[:-1], ends[1:]], axis=1)[np.diff(stops) > TOUCHING]
 
     def classes(at: Floats) -> Indices:
-        return owners[polyhedra.least(polyhedra.values(at)).argmax(axis=0)]
+        return owners[polyhedra.least(polyhedra.values(axes.encode(at))).argmax(axis=0)]
 
     middles = stretches.mean(axis=1)
     return stretches[classes(middles + NUDGE * across) != classes(middles - NUDGE * across)]

@@ -5,25 +5,22 @@ from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.axis import Axis
 from matplotlib.collections import LineCollection
 from matplotlib.patches import Patch, PathPatch
 from matplotlib.path import Path
-from matplotlib.ticker import FuncFormatter, MaxNLocator
 
 from polysep.geometry.class_region import class_index, is_polyhedral
-from polysep.geometry.section import restricted, section
-from polysep.model import Model, Numeric
+from polysep.geometry.section import section
+from polysep.model import Model
 from polysep.model.arrays import Floats, Indices
 from polysep.model.table import as_table
-from polysep.model.wording import moment
-from polysep.plot.style import INK, axes, colours, literal
+from polysep.plot.style import INK, axes, colours, date_ticks, literal
 from polysep.plot.window import Window
 
 MAX_POINTS = 5000  # more would only hide the regions
 GRID = 600  # points a side, where edges are traced: about one per pixel
 GRID_WORK, COARSEST_GRID = 1e9, 150  # points times planes, about a second; past that, fewer points
-TINT, EDGE_WIDTH, LEGEND_ROWS, LEGEND_COLUMNS, DATE_TICKS = 0.18, 1.2, 16, 2, 4
+TINT, EDGE_WIDTH, LEGEND_ROWS, LEGEND_COLUMNS = 0.18, 1.2, 16, 2
 
 
 def regions(
@@ -45,15 +42,14 @@ def regions(
     window = Window.of(model, raw, columns, at)
     ax, palette = axes(ax), colours(len(model.classes))
     draw = _draw_exactly if is_polyhedral(model) else _draw_traced
-    origin, *corners = model.encoding.encode(window.rows(np.array([[0, 0], [1, 0], [0, 1]])))
-    plane = restricted(model, origin, np.array(corners) - origin)
-    drawn = draw(plane, window, palette, ax)
+    drawn = draw(window.sliced(model), window, palette, ax)
     if len(raw):
         fills, size = np.take([*palette, "grey"], classes), np.clip(8000 / len(raw), 4, 18)
         across, up = raw[:, list(window.columns)].T
         ax.scatter(across, up, s=size, c=fills, linewidths=0, alpha=0.85, zorder=2)
     for axis, column in zip((ax.xaxis, ax.yaxis), window.columns.values(), strict=True):
-        _label(axis, column)
+        axis.set_label_text(literal(column.name))
+        date_ticks(axis, column)
     ends = np.transpose([window.low, window.high])
     ax.set(xlim=ends[0], ylim=ends[1])
     ax.set_title(window.caption, fontsize="medium")
@@ -76,18 +72,6 @@ def _legend(model: Model, present: list[int], palette: list[str], title: str, ax
         frameon=False,
         ncols=-(-len(shown) // LEGEND_ROWS),
     )
-
-
-def _label(axis: Axis, column: Numeric) -> None:
-    """A date's axis is in Unix seconds, and its ticks are written as dates."""
-
-    def tick(seconds: float, _: int) -> str:
-        date = moment(seconds, column.spread)
-        return date[0].replace("T", "\n") if date else f"{seconds:.15g}"
-
-    axis.set_label_text(literal(column.name))
-    if column.date:
-        axis.set(major_locator=MaxNLocator(DATE_TICKS), major_formatter=FuncFormatter(tick))
 
 
 def _points(model: Model, X: Any, y: Any) -> tuple[Floats, Indices]:

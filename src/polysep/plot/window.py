@@ -8,10 +8,12 @@ import numpy as np
 
 from polysep.geometry.limits import known_names
 from polysep.geometry.row import Row
+from polysep.geometry.section import restricted
 from polysep.model import Categorical, Column, Model, Numeric
 from polysep.model.arrays import Floats
 from polysep.model.formulas import robust_stds
 from polysep.model.kernels import NUMBER
+from polysep.model.scorecards import scorecard
 from polysep.model.wording import counted
 
 PADDING = 0.04  # of each side's length
@@ -54,6 +56,17 @@ class Window:
         rows[:, list(self.columns)] = self.points(square)
         return rows
 
+    def sliced(self, model: Model) -> Model:
+        """The model of the unit square that scores as this one does on the window."""
+        stops, directions = [], []
+        for axis, column in enumerate(self.columns.values()):
+            knots = (np.array(column.knots) - self.low[axis]) / (self.high - self.low)[axis]
+            stops.append(np.union1d([0.0, 1.0], knots.clip(0, 1)).tolist())
+            along = self.rows(np.outer(stops[-1], np.eye(2)[axis]))
+            directions.append(np.diff(model.encoding.encode(along), axis=0))
+        [origin] = model.encoding.encode(self.rows(np.zeros((1, 2))))
+        return restricted(model, origin, np.vstack(directions), stops)
+
 
 def _chosen(model: Model, names: Sequence[str] | None) -> dict[int, Numeric]:
     encoding = model.encoding
@@ -69,8 +82,12 @@ def _chosen(model: Model, names: Sequence[str] | None) -> dict[int, Numeric]:
 
 
 def _weightiest(model: Model) -> list[int]:
-    """The two numeric columns, in order, whose robust standard deviation moves the faces most."""
+    """The two numeric columns, in order, whose usual variation moves the faces most."""
     encoding, surfaces = model.encoding, model.surfaces
+    if encoding.curved:
+        card = scorecard(model, np.column_stack([surfaces.weights, surfaces.offsets]))
+        indices = dict.fromkeys([*(own.index for own in card.columns), *encoding.used])
+        return sorted([i for i in indices if isinstance(encoding.columns[i], Numeric)][:2])
     steps = surfaces.terms(robust_stds(encoding) / encoding.feature_table[:, 3])
     sizes = np.abs(surfaces.weights).sum(axis=0) * steps
     weight = sizes[: encoding.width]
@@ -88,7 +105,9 @@ def _extent(column: Numeric, values: Floats) -> tuple[float, float]:
 
 
 def _typical(column: Column, values: Floats) -> float:
-    """A number's centre, or the commonest category among the values (the first, if none)."""
+    """A number's centre, or the commonest category among the values, or else in training."""
     if isinstance(column, Categorical):
+        if column.shares and not (values >= 0).any():
+            return float(np.argmax(column.shares))
         return float(np.bincount(values[values >= 0].astype(np.intp), minlength=1).argmax())
     return column.centre if isinstance(column, Numeric) else np.nan
