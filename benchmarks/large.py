@@ -18,7 +18,7 @@ from benchmarks.contestants import LightGBM, Polysep
 from benchmarks.markdown import heading, row
 from polysep import MaxMinClassifier
 from polysep.training.data import SAMPLE_ROWS
-from polysep.training.smooth.passes import Passes
+from polysep.training.smooth.streaming import Stream
 
 TEST_ROWS = 200_000
 CLUSTER_ROWS, PARTITION_ROWS = 3_000_000, 250_000
@@ -118,8 +118,8 @@ def _on_a_cluster(memory_limit: str = "700MB", padding: int = 120) -> None:
         order = np.argsort(y, kind="stable")
         X, y = stored("sorted X", X[order]), stored("sorted y", y[order])
         line("Sorted by class", X, y)
-        descend, victims = Passes.descend, [min(client.run(os.getpid).values())]
-        with mock.patch.object(Passes, "descend", after_a_death):
+        descend, victims = Stream.descend, [min(client.run(os.getpid).values())]
+        with mock.patch.object(Stream, "descend", after_a_death):
             line("Sorted, and a worker killed midway", X, y)
         X, test = (np.pad(table, ((0, 0), (0, padding))) for table in (X, test))
         line(f"Sorted, {X.nbytes / 1e9:.1f} GB on workers of {memory_limit}", X, y, test)

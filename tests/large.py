@@ -7,7 +7,7 @@ import numpy as np
 from sklearn.datasets import make_classification
 
 from polysep.training import data
-from polysep.training.smooth import passes
+from polysep.training.smooth import streaming
 
 SAMPLE = 2000
 
@@ -16,7 +16,7 @@ SAMPLE = 2000
 def small_limits():
     with (
         mock.patch.multiple(data, SAMPLE_ROWS=SAMPLE, SHARD_ROWS=2000),
-        mock.patch.object(passes, "GATHERED_ROWS", 0),
+        mock.patch.object(streaming, "GATHERED_ROWS", 0),
     ):
         yield
 

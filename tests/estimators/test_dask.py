@@ -16,7 +16,7 @@ from scipy import sparse
 from polysep import LinearClassifier, MaxMinClassifier, QuadraticClassifier
 from polysep.estimators.partitioned import partitioned
 from polysep.training import data, partitions
-from polysep.training.smooth import passes
+from polysep.training.smooth import streaming
 from tests.large import clusters, small_limits
 
 pytestmark = pytest.mark.usefixtures("limits")
@@ -180,14 +180,14 @@ def test_other_columns_are_refused_before_anything_is_computed(fitted):
 
 
 def test_a_cluster_that_loses_a_worker_gives_the_same_model(fitted, task, monkeypatch):
-    descend, victims = passes.Passes.descend, []
+    descend, victims = streaming.Stream.descend, []
 
     def after_a_death(self, planes, *rest):
         if victims and len(planes.offsets) > 1:
             os.kill(victims.pop(), signal.SIGKILL)
         return descend(self, planes, *rest)
 
-    monkeypatch.setattr(passes.Passes, "descend", after_a_death)
+    monkeypatch.setattr(streaming.Stream, "descend", after_a_death)
     with (
         LocalCluster(
             n_workers=2,

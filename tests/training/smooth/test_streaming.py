@@ -12,7 +12,7 @@ from polysep import MaxMinClassifier
 from polysep.estimators.inputs import labelled
 from polysep.model.table import as_table
 from polysep.training import data
-from polysep.training.smooth import passes
+from polysep.training.smooth import streaming
 from tests.large import SAMPLE, clusters, small_limits
 
 pytestmark = [pytest.mark.filterwarnings("error"), pytest.mark.usefixtures("limits")]
@@ -76,7 +76,7 @@ def test_threads_and_storage_leave_the_model_alone(task, tmp_path):
 
 
 def test_gathered_shards_learn_as_well(fitted, task, monkeypatch):
-    monkeypatch.setattr(passes, "GATHERED_ROWS", len(task[1]) * 2)
+    monkeypatch.setattr(streaming, "GATHERED_ROWS", len(task[1]) * 2)
     gathered = MaxMinClassifier(n_jobs=1).fit(*task[:2])
     assert gathered.score(*task[2:]) > fitted.score(*task[2:]) - 0.02
 
@@ -118,14 +118,14 @@ def test_boxes_stay_unless_planes_beat_them():
 
 
 def test_time_that_runs_out_midway_leaves_the_best_so_far(fitted, task, monkeypatch, caplog):
-    descend = passes.Passes.descend
+    descend = streaming.Stream.descend
 
     def late(self, planes, *rest):
         if len(planes.offsets) > 32:
             self.crew.deadline = 0
         return descend(self, planes, *rest)
 
-    monkeypatch.setattr(passes.Passes, "descend", late)
+    monkeypatch.setattr(streaming.Stream, "descend", late)
     with caplog.at_level(logging.INFO, "polysep"):
         hurried = MaxMinClassifier(n_jobs=1).fit(*task[:2])
     assert "32 planes" in caplog.messages[-1]
