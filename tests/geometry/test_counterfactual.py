@@ -10,7 +10,7 @@ from scipy import sparse
 from scipy.optimize import linprog
 
 from polysep import geometry
-from polysep.geometry import search
+from polysep.geometry import relaxation
 from polysep.model import Categorical, Encoding, Model, Numeric, Sign, Surfaces
 from tests.geometry.cases import FLAT_RULES, GRID, MIXED, loan_model
 from tests.models import plain_encoding, random_model
@@ -168,6 +168,7 @@ def test_dates_booleans_and_numeric_categories_keep_their_kinds(day, whole):
     frame = pd.DataFrame({"day": [day], "member": [False], "zone": [1]})
     found = geometry.counterfactual(model, frame, 1, whole=whole)
     assert model.predict(found.row) == 1
+    assert 0 < geometry.radius(model, frame) <= found.distance
     assert str(found.row["day"][0]).startswith("2020-09-13")
     assert found.row.dtypes.iloc[1:].tolist() == [bool, np.int64]
 
@@ -179,7 +180,7 @@ def test_a_search_cut_short_says_so(monkeypatch):
     target = (model.predict([row])[0] + 1) % 5
     least, outcomes = geometry.counterfactual(model, row, target).distance, []
     for ticks in itertools.count(1):  # the clock gains a second per node
-        monkeypatch.setattr(search.time, "monotonic", itertools.count().__next__)
+        monkeypatch.setattr(relaxation.time, "monotonic", itertools.count().__next__)
         try:
             found = geometry.counterfactual(model, row, target, time_limit=ticks)
         except TimeoutError:

@@ -22,7 +22,10 @@ def test_contributions_add_up_to_the_deciding_score(rule, quadric):
         if rule == "vote":
             pair = model.rule.pairs(4).index(tuple(sorted([why.label, why.runner_up])))
             first, last = model.surfaces.polyhedron_starts[pair : pair + 2]
-            expected = model.surfaces.polyhedron_scores(encoded)[0, first:last].max()
+            faces = (
+                model.surfaces.terms(encoded) @ model.surfaces.weights.T + model.surfaces.offsets
+            )
+            expected = model.surfaces.polyhedron_scores(faces)[0, first:last].max()
             expected *= np.sign(why.label - why.runner_up)
         else:
             expected = scores.max() if rule in ("highest", "rivals") else np.ptp(scores)

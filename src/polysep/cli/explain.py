@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from polysep.geometry import Counterfactual, Explanation
 
 MAX_LINES = 15
+MAX_FORMULA = 800  # characters; curves and categories can make a face of few columns pages long
 RowNumber = Annotated[int, typer.Option("--row", min=0, help="Which row, counting from 0.")]
 
 
@@ -91,7 +92,8 @@ def _why(why: "Explanation", row: int, full: bool) -> Iterator[str]:
     missed = "" if why.owner == why.label else ", which the row comes nearest to meeting"
     yield f"Region     {why.region} of class {printable(why.owner)}{missed}"
     yield from (f"             {condition}" for condition in why.box)
-    yield wrapped(why.formula if shown == ranked else "(--full prints it)", "Face       ")
+    short = shown == ranked and len(why.formula) <= MAX_FORMULA
+    yield wrapped(why.formula if full or short else "(--full prints it)", "Face       ")
     table = [(printable(name), rounded(why.values[name]), share) for name, share in shown]
     if rest := ranked[len(shown) :]:
         table.append((f"({len(rest):,} more)", "", sum(share for _, share in rest)))

@@ -1,15 +1,18 @@
 """Why one row got its class, and how far it is from losing it."""
 
 import math
+from bisect import bisect_left
 from dataclasses import dataclass
+from functools import cache
 from typing import Any
 
 import numpy as np
 
 from polysep.geometry.class_region import ClassRegion, is_polyhedral
-from polysep.geometry.moves import CATEGORY_COST, Freedom, Moves
+from polysep.geometry.knapsack import least_costs
+from polysep.geometry.moves import Freedom, Moves
 from polysep.geometry.row import Row
-from polysep.model import Highest, Model, Vote
+from polysep.model import Highest, Model, Numeric, Vote
 from polysep.model.arrays import Floats
 from polysep.model.description import conditions
 from polysep.model.formulas import Formulas
@@ -99,26 +102,29 @@ def radius(model: Model, row: Any) -> float:
 
 def _radius(model: Model, given: Row) -> float:
     """The row's best polyhedron stays above a rival for as long as all its faces stay above any one
-    face of that rival, and a lead lasts for at least its size over its steepest slope."""
-    moves = Moves(given, Freedom({}, set(), set(), set(), set()))
+    face of that rival, and each such lead lasts for at least the least cost of closing it."""
+    anywhere = {c.name: (-np.inf, np.inf) for c in model.encoding.columns if isinstance(c, Numeric)}
+    moves = Moves(given, Freedom(anywhere, set(), set(), set(), set()))
     winner = int(model.raw_scores(given.raw[None]).argmax())
     class_region = ClassRegion.of(model, winner).along(given.encoded, moves.directions)
     own, rivals = class_region.own, class_region.rivals
     faces = own.planes[own.faces(int(own.least(own.planes[:, -1]).argmax()))]
+    # A lead that a curve only just closes must not be lost to round-off.
+    leads = (faces[:, -1] - rivals.planes[:, -1:]) * SAFETY
+    entry_costs = moves.entry_costs()
 
-    def certified(variables: Any) -> float:
-        lasts = np.full(len(rivals.planes), np.inf)
-        for face in faces:
-            leads = face - rivals.planes
-            falls = (-leads[:, :-1][:, variables] / moves.costs[variables]).max(axis=1, initial=0)
-            spare = np.where(leads[:, -1] < 0, 0.0, np.inf)
-            reach = np.divide(np.maximum(leads[:, -1], 0), falls, out=spare, where=falls > 0)
-            lasts = np.minimum(lasts, reach)
-        return float(-rivals.least(-lasts).max()) * SAFETY
+    @cache
+    def certified(reach: float) -> float:
+        """A lower bound on the distance to another class, if that is under `reach`."""
+        lasts = least_costs(moves, entry_costs < reach, rivals.planes, faces, leads).min(axis=1)
+        return float(-rivals.least(-lasts).max())
 
-    # No category can change within less than its cost.
-    numbers_only = min(certified((moves.costs > 0) & ~moves.switches), CATEGORY_COST * SAFETY)
-    return max(certified(moves.costs > 0), numbers_only)
+    # A short reach rules out categories and far segments, and so certifies more, but only up to
+    # itself. The best is on one side or the other of where the two cross.
+    reaches = [*np.unique(entry_costs[entry_costs > 0]).tolist(), np.inf]
+    crossing = bisect_left(reaches, True, key=lambda reach: certified(reach) <= reach)
+    below = reaches[crossing - 1] if crossing else 0.0
+    return max(below, certified(reaches[crossing])) * SAFETY
 
 
 def _deciding_surface(model: Model, first: int, second: int) -> tuple[int, int]:

@@ -1,21 +1,25 @@
-"""The ways in which a row may change, as variables that are zero at the row itself."""
+"""The ways in which a row may change, as the variables of a linear program."""
 
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.sparse import csr_array
+from numpy.typing import NDArray
 
 from polysep.geometry import limits
 from polysep.geometry.limits import Limits
-from polysep.geometry.program import Program
+from polysep.geometry.program import Directions, Program
 from polysep.geometry.row import Row
+from polysep.geometry.segments import Segments, blend_at, positions_of
 from polysep.model import Categorical, Numeric
-from polysep.model.arrays import Floats
-from polysep.model.kernels import LEVEL, MISSING, NUMBER
+from polysep.model.arrays import Floats, Indices
+from polysep.model.kernels import MISSING
 
 CATEGORY_COST = 1.0  # a change of category is as far as one robust standard deviation of a number
-NO_MOVE = 1e-12  # robust standard deviations; less than this is the solver's round-off
+NO_MOVE = 1e-12  # a variable under this is the solver's round-off
+STRAIGHT, CURVE, CATEGORY = range(3)
+
+Mask = NDArray[np.bool_]  # one flag per variable
 
 
 @dataclass(frozen=True)
@@ -29,71 +33,113 @@ class Freedom:
     integers: set[str]
 
 
-class Effect(NamedTuple):
-    """One unit of a variable adds `amount` to a raw column or a feature."""
+class Options(NamedTuple):
+    """One column's variables."""
 
-    variable: int
-    position: int
-    amount: float
+    column: int
+    kind: int
+    variables: slice
+    cells: Floats  # each one's stop or code; for a straight number, its step in the column's units
 
 
 class Moves:
-    """Each number may go up or down, in robust standard deviations, and each category may switch.
+    """A straight number stays, or goes up or down, in robust standard deviations. A curved number
+    has a share for each of its stops, and a category one for each level, which add up to 1.
 
-    `program` holds their limits; the distance is `costs` @ v, and the encoded row moves by
-    v @ `directions`. A missing number stays missing.
+    The moves start from `origin`: the raw row with each number brought within its limits. The
+    distance is `base_cost` + `costs` @ v, and the encoded origin moves by v @ `directions`.
+    `program` holds the limits, except that only neighbouring stops may be blended and levels may
+    not: the search sees to that. A missing number stays missing.
     """
 
     def __init__(self, row: Row, freedom: Freedom) -> None:
         self.row, self.program, self._freedom = row, Program(), freedom
-        self.longest_step = CATEGORY_COST  # the greatest distance from one integer to the next
-        self._costs: dict[int, float] = {}
-        self._shifts: list[Effect] = []  # of raw numbers
-        self._switches: list[Effect] = []  # to a raw code
-        self._effects: list[Effect] = []  # on features
+        self.origin, self.base_cost = row.raw.copy(), 0.0
+        self.options: list[Options] = []
+        self.possible = True  # whether the limits leave any row
+        self.may_stay = True  # whether they leave the row as it stands
+        self.longest_step = 1.0  # the most that a variable changes from one integer to the next
         self._ranges: dict[int, tuple[float, float, bool]] = {}
-        self._features = {
-            (f.column, f.kind, f.centre if f.kind == LEVEL else 0): position
-            for position, f in enumerate(row.encoding.features)
-        }
-        self.program.add("nothing", 0, 0)  # a solver needs a variable even if no column can move
-        for index, column in enumerate(row.encoding.columns):
+        self._costs: list[float] = []
+        self._directions = Directions()
+        for index, column in row.encoding.used.items():
             if isinstance(column, Categorical):
                 self._add_category(index, column)
-            elif isinstance(column, Numeric) and not np.isnan(row.raw[index]):
+            elif not np.isnan(row.raw[index]):
                 self._add_number(index, column)
+        self.starts = np.array([o.variables.start for o in self.options] + [len(self._costs)])
+        self.counters = [self._add_counter(o) for o in self.options if self._is_integer(o)]
+        self.program.add("nothing", 0, 0)  # a solver needs a variable even if no column can move
         size = len(self.program.variables)
-        self.costs = np.array([self._costs.get(variable, 0.0) for variable in range(size)])
-        self.switches = np.isin(np.arange(size), [effect.variable for effect in self._switches])
-        variables, features, amounts = np.reshape(self._effects, (-1, 3)).T
-        self.directions = csr_array(
-            (amounts, (variables.astype(int), features.astype(int))), (size, row.encoding.width)
-        )
+        self.costs = np.pad(self._costs, (0, size - len(self._costs)))
+        self.room = self.program.bounds().ub.astype(float)
+        self.directions = self._directions.matrix(size, row.encoding.width)
+        self.categories = [o for o in self.options if o.kind == CATEGORY]
+        self.curves = [o for o in self.options if o.kind == CURVE]
+        self.switches = np.zeros(size, bool)  # the variables that change a category
+        for options in self.categories:
+            self.switches[options.variables] = self.costs[options.variables] > 0
 
     @property
-    def may_stay(self) -> bool:
-        """Whether the row as it stands is within the limits."""
-        rows = self.program.constraint()
-        box = self.program.bounds()
-        return all(
-            (low <= 0).all() and (high >= 0).all()
-            for low, high in ((rows.lb, rows.ub), (box.lb, box.ub))
-        )
+    def encoded_origin(self) -> Floats:
+        return self.row.encoding.encode(self.origin[None])[0]
+
+    def entry_costs(self) -> Floats:
+        """The least distance at which each variable is of use: a stop's, from the stop before."""
+        entries = self.costs * self.switches
+        for curve in self.curves:
+            costs = np.pad(self.costs[curve.variables], 1, "edge")
+            entries[curve.variables] = np.minimum(costs[1:-1], np.minimum(costs[:-2], costs[2:]))
+        return entries
+
+    def settled(self, point: Floats) -> Floats:
+        """The true row nearest to a blend: each number on its curve, each category at one level."""
+        settled = point.copy()
+        for _, kind, variables, cells in self.curves + self.categories:
+            shares = point[variables]
+            if kind == CATEGORY or shares.max() > 1 - NO_MOVE:
+                settled[variables] = np.arange(len(shares)) == shares.argmax()
+            else:
+                settled[variables] = blend_at(cells, _blended(cells, shares))
+        return settled
 
     def raw_at(self, point: Floats) -> Floats:
-        """The raw row that these moves lead to, with the solver's round-off removed."""
-        raw = self.row.raw.copy()
-        for variable, index, amount in self._shifts:
-            raw[index] += amount * point[variable] * (point[variable] > NO_MOVE)
+        """The raw row that a settled point stands for, with the solver's round-off removed."""
+        raw = self.origin.copy()
+        for index, kind, variables, cells in self.options:
+            amounts = np.where(point[variables] > NO_MOVE, point[variables], 0)
+            if kind == STRAIGHT:
+                raw[index] += cells @ amounts
+            else:
+                raw[index] = _blended(cells, amounts) if kind == CURVE else cells[amounts.argmax()]
         for index, (low, high, integer) in self._ranges.items():
             inside = min(max(raw[index], low), high)
             raw[index] = round(inside) if integer else inside
-        for variable, index, code in self._switches:
-            if round(point[variable]):
-                raw[index] = code
         return raw
 
     def _add_number(self, index: int, column: Numeric) -> None:
+        value = self.row.raw[index]
+        low, high, integer = self._ranges[index] = self._range(index, column)
+        origin = self.origin[index] = min(max(value, low), high)
+        self.base_cost += abs(origin - value) / column.spread
+        self.possible &= low <= high
+        self.may_stay &= low <= value <= high and (not integer or value.is_integer())
+        if low > high:
+            return
+        if column.knots:
+            self._add_curve(index, column, low, high, integer)
+            return
+        steps = np.array([0, column.spread, -column.spread])
+        room = [0, (high - origin) / column.spread, (origin - low) / column.spread]
+        variables = self._add_options(index, STRAIGHT, steps, [0, 1, 1], room)
+        position = positions_of(self.row.encoding, index)[0]
+        scale = self.row.encoding.features[position].scale
+        self._directions.add(variables, position, steps / scale)
+        if integer:
+            self.longest_step = max(self.longest_step, 1 / column.spread)
+
+    def _range(self, index: int, column: Numeric) -> tuple[float, float, bool]:
+        """The least and the greatest that a number may become, and whether it is an integer."""
         value, freedom, name = self.row.raw[index], self._freedom, column.name
         low, high = limits.interval(column, freedom.bounds, also=value)
         if name in freedom.freeze or name in freedom.increase:
@@ -102,37 +148,70 @@ class Moves:
             high = min(high, value)
         boolean = isinstance(self.row.cells[index], bool | np.bool_)
         integer = boolean or (name in freedom.integers and name not in freedom.freeze)
+        return (np.ceil(low), np.floor(high), True) if integer else (low, high, False)
+
+    def _add_curve(
+        self, index: int, column: Numeric, low: float, high: float, integer: bool
+    ) -> None:
+        origin = self.origin[index]
+        # Nothing is gained by going further beyond the outer knots.
+        first, last = min(column.knots[0], origin), max(column.knots[-1], origin)
         if integer:
-            low, high = np.ceil(low), np.floor(high)
-        self._ranges[index] = low, high, integer
-        terms = []
-        for sign, near, far in ((1, low - value, high - value), (-1, value - high, value - low)):
-            least, most = (max(end, 0.0) / column.spread for end in (near, far))
-            variable, step = self.program.add(name, least, most), sign * column.spread
-            self._costs[variable] = 1.0
-            self._shifts.append(Effect(variable, index, step))
-            feature = self._features[index, NUMBER, 0]
-            self._effects.append(Effect(variable, feature, step / column.scale))
-            terms.append((variable, step))
-        if integer:
-            base, self.longest_step = round(value), max(self.longest_step, 1 / column.spread)
-            steps = self.program.add(name, low - base, high - base, integer=True)
-            self.program.require([*terms, (steps, -1)], base - value, base - value)
+            first, last = np.floor(first), np.ceil(last)
+        cells = [max(low, first), origin, min(high, last)]
+        segments = Segments.of(self.row.encoding, index, cells, integer)
+        costs = np.abs(segments.stops - origin) / column.spread
+        variables = self._add_options(index, CURVE, segments.stops, costs)
+        changes = segments.features - segments.features[segments.stops == origin]
+        self._directions.add(variables[:, None], segments.positions, changes)
 
     def _add_category(self, index: int, column: Categorical) -> None:
-        freedom, code = self._freedom, self.row.raw[index]
-        if column.name in freedom.increase | freedom.decrease:
-            raise ValueError(f"Column {column.name!r} has no order: list its categories in bounds.")
+        freedom, code, name = self._freedom, self.row.raw[index], column.name
+        if name in freedom.increase | freedom.decrease:
+            raise ValueError(f"Column {name!r} has no order: list its categories in bounds.")
         allowed = limits.allowed_levels(column, freedom.bounds)
-        must_switch = column.name in freedom.bounds and code not in allowed
-        left = self._features.get((index, MISSING, 0) if np.isnan(code) else (index, LEVEL, code))
-        terms = []
-        for other in [] if column.name in freedom.freeze else allowed:
-            if other != code:
-                variable = self.program.add(column.name, integer=True)
-                self._costs[variable] = CATEGORY_COST
-                self._switches.append(Effect(variable, index, other))
-                self._effects.append(Effect(variable, self._features[index, LEVEL, other], 1))
-                self._effects += [] if left is None else [Effect(variable, left, -1)]
-                terms.append((variable, 1.0))
-        self.program.require(terms, must_switch, 1)
+        stays = name not in freedom.bounds or code in allowed
+        others = [] if name in freedom.freeze else [other for other in allowed if other != code]
+        self.may_stay &= stays
+        self.possible &= stays or bool(others)
+        costs = [0.0] * stays + [CATEGORY_COST] * len(others)
+        codes = np.array([code] * stays + others, float)
+        switches = self._add_options(index, CATEGORY, codes, costs)[int(stays) :]
+        positions = positions_of(self.row.encoding, index)
+        self._directions.add(switches, positions[others], 1.0)
+        if code >= 0:
+            self._directions.add(switches, positions[int(code)], -1.0)
+        elif np.isnan(code) and self.row.encoding.features[positions[-1]].kind == MISSING:
+            self._directions.add(switches, positions[-1], -1.0)
+
+    def _add_options(
+        self, index: int, kind: int, cells: Floats, costs: Any, room: Any = 1.0
+    ) -> Indices:
+        name, first = self.row.encoding.names[index], len(self._costs)
+        for most in np.broadcast_to(room, len(cells)).tolist():
+            self.program.add(name, 0, most, integer=kind == CATEGORY)
+        self._costs.extend(costs)
+        variables = np.arange(first, len(self._costs))
+        self.options.append(Options(index, kind, slice(first, len(self._costs)), cells))
+        if kind != STRAIGHT:
+            self.program.require([(variable, 1.0) for variable in variables.tolist()], 1, 1)
+        return variables
+
+    def _is_integer(self, options: Options) -> bool:
+        return options.kind != CATEGORY and self._ranges[options.column][2]
+
+    def _add_counter(self, options: Options) -> int:
+        """An integer variable for how far a number is from the integer nearest its origin."""
+        origin, (low, high, _) = self.origin[options.column], self._ranges[options.column]
+        base = round(origin)
+        counter = self.program.add("steps", low - base, high - base, integer=True)
+        steps = options.cells - (origin if options.kind == CURVE else 0)
+        terms = enumerate(steps, options.variables.start)
+        self.program.require([*terms, (counter, -1)], base - origin, base - origin)
+        return counter
+
+
+def _blended(stops: Floats, shares: Floats) -> float:
+    """Measured from the main stop, so that a number which sits on one is exactly there."""
+    main = stops[shares.argmax()]
+    return main + shares @ (stops - main)

@@ -70,11 +70,12 @@ def counterfactual(
     known(bounds or {})
     freedom = Freedom(bounds or {}, known(freeze), known(increase), known(decrease), integers)
     start = Row.of(row, encoding)
-    if (reach := np.abs(start.encoded)).max() > FARTHEST:
-        name = encoding.names[encoding.features[reach.argmax()].column]
-        raise ValueError(f"Column {name!r} is too extreme in this row to solve from: correct it.")
+    _check_extremes(start)
     moves = Moves(start, freedom)
-    class_region = ClassRegion.of(model, wanted).along(start.encoded, moves.directions)
+    class_region = ClassRegion.of(model, wanted)
+    if not moves.possible:
+        return None
+    class_region = class_region.along(moves.encoded_origin, moves.directions)
     if moves.may_stay and model.class_indices(start.table())[0] == wanted:
         return _result(start, start.replacing({}), True, 0.0)
     for margin in MARGINS:
@@ -85,8 +86,20 @@ def counterfactual(
             return None
         found = start.replacing(start.cells_for(moves.raw_at(point)))
         if model.class_indices(found.table())[0] == wanted:
-            return _result(start, found, finished, lower_bound)
+            return _result(start, found, finished, moves.base_cost + lower_bound)
     raise ValueError("Round-off hides the boundary from this row: bring its extreme values nearer.")
+
+
+def _check_extremes(row: Row) -> None:
+    """A curve's features are bounded, but the way back to its knots is not."""
+    encoding, reach = row.encoding, np.zeros(len(row.raw))
+    np.maximum.at(reach, encoding.sources, np.abs(row.encoded))
+    for index, column in encoding.used.items():
+        if isinstance(column, Numeric) and column.knots:
+            reach[index] = np.nan_to_num(abs(row.raw[index] - column.centre) / column.spread)
+    if reach.max() > FARTHEST:
+        name = encoding.names[reach.argmax()]
+        raise ValueError(f"Column {name!r} is too extreme in this row to solve from: correct it.")
 
 
 def _result(start: Row, found: Row, proven: bool, lower_bound: float) -> Counterfactual:

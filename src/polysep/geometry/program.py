@@ -1,7 +1,7 @@
 """A mixed-integer linear program without an objective, put together piece by piece."""
 
 from collections.abc import Iterable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.optimize import Bounds, LinearConstraint
@@ -57,3 +57,20 @@ class Program:
 
     def integrality(self) -> Indices:
         return np.array([variable.integer for variable in self.variables], np.intp)
+
+
+class Directions:
+    """What one unit of each variable adds to each feature, put together piece by piece."""
+
+    def __init__(self) -> None:
+        self._entries = [np.empty((3, 0))]
+
+    def add(self, variables: Any, features: Any, amounts: Any) -> None:
+        """The three are broadcast together."""
+        self._entries.append(np.reshape(np.broadcast_arrays(variables, features, amounts), (3, -1)))
+
+    def matrix(self, n_variables: int, width: int) -> csr_array:
+        entries = np.concatenate(self._entries, axis=1)
+        variables, features, amounts = entries[:, entries[2] != 0]
+        places = variables.astype(np.intp), features.astype(np.intp)
+        return csr_array((amounts, places), (n_variables, width))

@@ -1,0 +1,150 @@
+"""A complete row within its bounds, as variables in which every face is linear."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from polysep.geometry import limits
+from polysep.geometry.class_region import Polyhedra
+from polysep.geometry.limits import Limits
+from polysep.geometry.program import Directions, Program
+from polysep.geometry.segments import Segments, positions_of
+from polysep.model import Categorical, Encoding, Numeric
+from polysep.model.arrays import Floats, Indices
+
+STRAY = 1e-6  # solvers take a binary this far from an integer, which a big-M multiplies
+
+Key = str | tuple[str, Any]  # a numeric column, or a column and one of its categories
+
+
+class Chain(NamedTuple):
+    """A curved number in the incremental formulation: it fills its segments from the left."""
+
+    stops: Floats
+    fills: Indices  # the variable for each segment's share that is filled
+    passes: Indices  # the binary for each inner stop, which is 1 if the number is past it
+    integer: bool
+
+    def cell(self, solution: Floats) -> float:
+        """The number that the faces saw. Its input also holds what stray binaries let through."""
+        values = np.asarray(solution)
+        segment = int(values[self.passes].round().sum())
+        share = values[self.fills[segment]]
+        return float(np.interp(share, [0, 1], self.stops[segment : segment + 2]))
+
+
+class Inputs:
+    """Adds to a program a variable for each of `keys`, and then those that the features need.
+
+    The encoded row is `origin` + v @ `directions`.
+    """
+
+    def __init__(
+        self, program: Program, encoding: Encoding, bounds: Limits, integers: set[str]
+    ) -> None:
+        limits.known_names(encoding, bounds)
+        self.keys: list[Key] = []
+        self.chains: dict[Key, Chain] = {}
+        self.origin = np.zeros(encoding.width)
+        self._program, self._encoding, self._directions = program, encoding, Directions()
+        self._levels: list[Indices] = []  # each category's variables that may be 1
+        self._scaled: list[int] = []
+        self._widths: dict[str, float] = {}  # of each number's range, relative to its usual size
+        numbers = []
+        for index, column in encoding.used.items():
+            if isinstance(column, Categorical):
+                self._add_category(index, column, bounds)
+            else:
+                numbers.append((index, column, self._add_number(column, bounds, integers)))
+        for index, column, variable in numbers:
+            (self._add_chain if column.knots else self._add_scaled)(index, column, variable)
+        self.directions = self._directions.matrix(len(program.variables), encoding.width)
+
+    @property
+    def widest(self) -> str:
+        return max(self._widths, key=self._widths.__getitem__, default=self._encoding.names[0])
+
+    def extremes(self, polyhedra: Polyhedra) -> Floats:
+        """The least and the greatest value of each face, (2, faces). Both are reached, since a
+        face is a sum over columns, and each column's part is extreme at an end, stop or level."""
+        planes, box = polyhedra.planes, self._program.bounds()
+        ends = np.array([box.lb[self._scaled], box.ub[self._scaled]])
+        straight = np.sort(planes[:, self._scaled] * ends[:, None], axis=0)
+        extremes = planes[:, -1] + straight.sum(axis=2)
+        parts = [planes[:, levels] for levels in self._levels if len(levels)]
+        for chain in self.chains.values():
+            parts.append(np.pad(planes[:, chain.fills].cumsum(axis=1), ((0, 0), (1, 0))))
+        for part in parts:
+            extremes += [part.min(axis=1), part.max(axis=1)]
+        return extremes
+
+    def leak(self, polyhedra: Polyhedra) -> float:
+        """The most by which stray binaries let a face differ from its curves.
+
+        Each segment may be out by STRAY. An integer is then rounded by up to that share of its
+        whole range, perhaps on the steepest segment.
+        """
+        leaks = np.zeros(len(polyhedra.planes))
+        for stops, fills, _, integer in self.chains.values():
+            rises = np.abs(polyhedra.planes[:, fills])
+            leaks += STRAY * rises.sum(axis=1)
+            if integer:
+                leaks += min(STRAY * np.ptp(stops), 0.5) * (rises / np.diff(stops)).max(axis=1)
+        return float(leaks.max())
+
+    def _add_category(self, index: int, column: Categorical, bounds: Limits) -> None:
+        allowed, choices = set(limits.allowed_levels(column, bounds)), []
+        for code, (text, *_) in enumerate(column.levels):
+            choices.append(self._program.add(f"x_{column.name}_{text}", 0, code in allowed, True))
+            self.keys.append((column.name, text))
+        self._program.require([(choice, 1) for choice in choices], 1, 1)
+        self._directions.add(choices, positions_of(self._encoding, index)[: len(choices)], 1.0)
+        self._levels.append(np.array(choices, np.intp)[sorted(allowed)])
+
+    def _add_number(self, column: Numeric, bounds: Limits, integers: set[str]) -> int:
+        low, high = limits.interval(column, bounds)
+        if not np.isfinite([low, high]).all():
+            raise ValueError(f"The bounds of {column.name!r} must be finite.")
+        self.keys.append(column.name)
+        return self._program.add(f"x_{column.name}", low, high, column.name in integers)
+
+    def _add_scaled(self, index: int, column: Numeric, variable: int) -> None:
+        """A straight number gets a scaled twin, since a solver would drop the tiny weights of a
+        column in large units. The square root shares the scale between the two coefficients for
+        the same reason."""
+        position, given = positions_of(self._encoding, index)[0], self._program.variables[variable]
+        feature = self._encoding.features[position]
+        centre, root = feature.centre, np.sqrt(feature.scale)
+        low, high = ((end - centre) / feature.scale for end in (given.low, given.high))
+        scaled = self._program.add(f"scaled{variable}", low, high)
+        self._program.require([(variable, 1 / root), (scaled, -root)], centre / root, centre / root)
+        self._directions.add(scaled, position, 1.0)
+        self._scaled.append(scaled)
+        self._widths[column.name] = high - low
+
+    def _add_chain(self, index: int, column: Numeric, variable: int) -> None:
+        """A segment fills only if the number is past its first stop, and is full past its last."""
+        program = self._program
+        _, low, high, integer = program.variables[variable]
+        segments = Segments.of(self._encoding, index, [low, high], integer)
+        self.origin[segments.positions] = segments.features[0]
+        if low >= high:
+            return
+        if STRAY * (high - low) > column.spread:  # the input could say one thing, its chain another
+            raise too_wide(column.name)
+        lengths, root = np.diff(segments.stops), np.sqrt(high - low)
+        fills = np.array([program.add(f"fill{variable}_{k}") for k in range(len(lengths))])
+        inner = range(1, len(lengths))
+        passes = np.array([program.add(f"past{variable}_{k}", integer=True) for k in inner], int)
+        terms = zip(fills, -lengths / root, strict=True)
+        program.require([(variable, 1 / root), *terms], low / root, low / root)
+        for before, past, after in zip(fills[:-1], passes, fills[1:], strict=True):
+            program.require([(past, 1), (before, -1)], high=0)
+            program.require([(after, 1), (past, -1)], high=0)
+        self._directions.add(fills[:, None], segments.positions, np.diff(segments.features, axis=0))
+        self.chains[column.name] = Chain(segments.stops, fills, passes, integer)
+        self._widths[column.name] = (high - low) / (lengths.min() if integer else column.spread)
+
+
+def too_wide(name: str) -> ValueError:
+    return ValueError(f"The range of {name!r} is too wide for a solver: give narrower bounds.")
