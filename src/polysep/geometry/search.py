@@ -19,10 +19,6 @@ from polysep.geometry.moves import Moves
 from polysep.geometry.relaxation import GAP, Node, Relaxation
 from polysep.model.arrays import Floats
 
-# A dive goes on while its bound is within this share of the way from the least bound to the best
-# cost. So a poor first point is soon replaced, and a good one adds few nodes to the proof.
-DIVE = 0.25
-
 
 class Outcome(NamedTuple):
     point: Floats | None
@@ -49,20 +45,19 @@ class Search:
         return self.best_cost * (1 - GAP)
 
     def run(self) -> Outcome:
-        """Best first, except that it dives for good points, for a time limit to return."""
+        """Best first, except that it dives until it holds a point, for a time limit to return."""
         order = itertools.count()
         heap = [(node.bound, next(order), node) for node in self.branching.roots()]
         heapq.heapify(heap)
         diving: Node | None = None
         while diving or (heap and heap[0][0] < self.cutoff):
             node = diving or heapq.heappop(heap)[2]
-            least = min([node.bound, *(entry[0] for entry in heap[:1])])
             try:
                 children = [c for c in self._expand(node) if c.bound < self.cutoff]
             except TimeoutError:
+                least = min([node.bound, *(entry[0] for entry in heap[:1])])
                 return Outcome(self.best, least, False)
-            promising = children and children[0].bound - least <= DIVE * (self.best_cost - least)
-            diving = children.pop(0) if promising else None
+            diving = children.pop(0) if children and self.best is None else None
             for child in children:
                 heapq.heappush(heap, (child.bound, next(order), child))
         return Outcome(self.best, self.best_cost * (1 - 2 * GAP), True)
