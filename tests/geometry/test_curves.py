@@ -262,7 +262,7 @@ def test_a_row_is_read_from_its_segment_despite_stray_binaries():
     model = hill_model((0.0, 4.0, 4.01, 4.02, 10.0), high=1e5)
     system = geometry.constraints(model, "yes")
     solution = solve(system, {"x": 1}).x
-    solution[0] += 0.05  # which a fill of 5e-7 in the last segment allows
+    solution[0] += 0.05  # which a share of 5e-7 at the last stop allows
     assert model.predict([[system.row(solution)["x"]]]) == "yes"
 
 

@@ -92,7 +92,7 @@ def constraints(
         raise ValueError("The margin must be a positive number.")
     program, encoding = Program(), model.encoding
     inputs = Inputs(program, encoding, bounds or {}, limits.integer_names(encoding, whole))
-    class_region = class_region.along(inputs.origin, inputs.directions)
+    class_region = class_region.along(np.zeros(encoding.width), inputs.directions)
     ranges = inputs.extremes(class_region.own), inputs.extremes(class_region.rivals)
     if (leak := _leak(class_region, inputs, ranges)) > max(margin, WIDEST_MARGIN):
         raise too_wide(inputs.widest)

@@ -18,10 +18,10 @@ Key = str | tuple[str, Any]  # a numeric column, or a column and one of its cate
 
 
 class Chain(NamedTuple):
-    """A curved number in the incremental formulation: it fills its segments from the left."""
+    """A curved number's shares, and the binaries that let only two neighbours have any."""
 
     stops: Floats
-    fills: Indices  # the variable for each segment's share that is filled
+    shares: Indices  # the variable for each stop
     passes: Indices  # the binary for each inner stop, which is 1 if the number is past it
     integer: bool
 
@@ -29,14 +29,14 @@ class Chain(NamedTuple):
         """The number that the faces saw. Its input also holds what stray binaries let through."""
         values = np.asarray(solution)
         segment = int(values[self.passes].round().sum())
-        share = values[self.fills[segment]]
-        return float(np.interp(share, [0, 1], self.stops[segment : segment + 2]))
+        along = values[self.shares[segment + 1 :]].sum()
+        return float(np.interp(along, [0, 1], self.stops[segment : segment + 2]))
 
 
 class Inputs:
     """Adds to a program a variable for each of `keys`, and then those that the features need.
 
-    The encoded row is `origin` + v @ `directions`.
+    The encoded row is v @ `directions`.
     """
 
     def __init__(
@@ -45,9 +45,8 @@ class Inputs:
         limits.known_names(encoding, bounds)
         self.keys: list[Key] = []
         self.chains: dict[Key, Chain] = {}
-        self.origin = np.zeros(encoding.width)
         self._program, self._encoding, self._directions = program, encoding, Directions()
-        self._levels: list[Indices] = []  # each category's variables that may be 1
+        self._blends: list[Indices] = []  # each curve's shares, and each category's allowed levels
         self._scaled: list[int] = []
         self._widths: dict[str, float] = {}  # of each number's range, relative to its usual size
         numbers = []
@@ -71,10 +70,7 @@ class Inputs:
         ends = np.array([box.lb[self._scaled], box.ub[self._scaled]])
         straight = np.sort(planes[:, self._scaled] * ends[:, None], axis=0)
         extremes = planes[:, -1] + straight.sum(axis=2)
-        parts = [planes[:, levels] for levels in self._levels if len(levels)]
-        for chain in self.chains.values():
-            parts.append(np.pad(planes[:, chain.fills].cumsum(axis=1), ((0, 0), (1, 0))))
-        for part in parts:
+        for part in (planes[:, blend] for blend in self._blends if len(blend)):
             extremes += [part.min(axis=1), part.max(axis=1)]
         return extremes
 
@@ -85,8 +81,8 @@ class Inputs:
         whole range, perhaps on the steepest segment.
         """
         leaks = np.zeros(len(polyhedra.planes))
-        for stops, fills, _, integer in self.chains.values():
-            rises = np.abs(polyhedra.planes[:, fills])
+        for stops, shares, _, integer in self.chains.values():
+            rises = np.abs(np.diff(polyhedra.planes[:, shares]))
             leaks += STRAY * rises.sum(axis=1)
             if integer:
                 leaks += min(STRAY * np.ptp(stops), 0.5) * (rises / np.diff(stops)).max(axis=1)
@@ -99,7 +95,7 @@ class Inputs:
             self.keys.append((column.name, text))
         self._program.require([(choice, 1) for choice in choices], 1, 1)
         self._directions.add(choices, positions_of(self._encoding, index)[: len(choices)], 1.0)
-        self._levels.append(np.array(choices, np.intp)[sorted(allowed)])
+        self._blends.append(np.array(choices, np.intp)[sorted(allowed)])
 
     def _add_number(self, column: Numeric, bounds: Limits, integers: set[str]) -> int:
         low, high = limits.interval(column, bounds)
@@ -123,26 +119,25 @@ class Inputs:
         self._widths[column.name] = high - low
 
     def _add_chain(self, index: int, column: Numeric, variable: int) -> None:
-        """A segment fills only if the number is past its first stop, and is full past its last."""
+        """Past a stop, those before it have no share. Short of it, those after it have none."""
         program = self._program
         _, low, high, integer = program.variables[variable]
         segments = Segments.of(self._encoding, index, [low, high], integer)
-        self.origin[segments.positions] = segments.features[0]
-        if low >= high:
-            return
         if STRAY * (high - low) > column.spread:  # the input could say one thing, its chain another
             raise too_wide(column.name)
+        shares = segments.add_shares(program, self._directions, f"share{variable}")
+        self._blends.append(shares)
+        if low >= high:
+            return
         lengths, root = np.diff(segments.stops), np.sqrt(high - low)
-        fills = np.array([program.add(f"fill{variable}_{k}") for k in range(len(lengths))])
         inner = range(1, len(lengths))
         passes = np.array([program.add(f"past{variable}_{k}", integer=True) for k in inner], int)
-        terms = zip(fills, -lengths / root, strict=True)
+        terms = zip(shares, (low - segments.stops) / root, strict=True)
         program.require([(variable, 1 / root), *terms], low / root, low / root)
-        for before, past, after in zip(fills[:-1], passes, fills[1:], strict=True):
-            program.require([(past, 1), (before, -1)], high=0)
-            program.require([(after, 1), (past, -1)], high=0)
-        self._directions.add(fills[:, None], segments.positions, np.diff(segments.features, axis=0))
-        self.chains[column.name] = Chain(segments.stops, fills, passes, integer)
+        for stop, past in zip(inner, passes, strict=True):
+            program.require([(past, 1), *((share, 1) for share in shares[:stop])], high=1)
+            program.require([(past, -1), *((share, 1) for share in shares[stop + 1 :])], high=0)
+        self.chains[column.name] = Chain(segments.stops, shares, passes, integer)
         self._widths[column.name] = (high - low) / (lengths.min() if integer else column.spread)
 
 

@@ -1,7 +1,8 @@
 """The ways in which a row may change, as the variables of a linear program."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,7 +13,7 @@ from polysep.geometry.program import Directions, Program
 from polysep.geometry.row import Row
 from polysep.geometry.segments import Segments, blend_at, positions_of
 from polysep.model import Categorical, Numeric
-from polysep.model.arrays import Floats, Indices
+from polysep.model.arrays import Floats
 from polysep.model.kernels import MISSING
 
 CATEGORY_COST = 1.0  # a change of category is as far as one robust standard deviation of a number
@@ -131,7 +132,8 @@ class Moves:
             return
         steps = np.array([0, column.spread, -column.spread])
         room = [0, (high - origin) / column.spread, (origin - low) / column.spread]
-        variables = self._add_options(index, STRAIGHT, steps, [0, 1, 1], room)
+        variables = [self.program.add(column.name, 0, most) for most in room]
+        self._note(index, STRAIGHT, steps, [0, 1, 1])
         position = positions_of(self.row.encoding, index)[0]
         scale = self.row.encoding.features[position].scale
         self._directions.add(variables, position, steps / scale)
@@ -160,10 +162,9 @@ class Moves:
             first, last = np.floor(first), np.ceil(last)
         cells = [max(low, first), origin, min(high, last)]
         segments = Segments.of(self.row.encoding, index, cells, integer)
-        costs = np.abs(segments.stops - origin) / column.spread
-        variables = self._add_options(index, CURVE, segments.stops, costs)
-        changes = segments.features - segments.features[segments.stops == origin]
-        self._directions.add(variables[:, None], segments.positions, changes)
+        at_origin = segments.features[segments.stops == origin]
+        segments.add_shares(self.program, self._directions, column.name, at_origin)
+        self._note(index, CURVE, segments.stops, np.abs(segments.stops - origin) / column.spread)
 
     def _add_category(self, index: int, column: Categorical) -> None:
         freedom, code, name = self._freedom, self.row.raw[index], column.name
@@ -176,7 +177,10 @@ class Moves:
         self.possible &= stays or bool(others)
         costs = [0.0] * stays + [CATEGORY_COST] * len(others)
         codes = np.array([code] * stays + others, float)
-        switches = self._add_options(index, CATEGORY, codes, costs)[int(stays) :]
+        choices = [self.program.add(name, integer=True) for _ in codes]
+        self.program.require([(choice, 1) for choice in choices], 1, 1)
+        self._note(index, CATEGORY, codes, costs)
+        switches = choices[int(stays) :]
         positions = positions_of(self.row.encoding, index)
         self._directions.add(switches, positions[others], 1.0)
         if code >= 0:
@@ -184,18 +188,11 @@ class Moves:
         elif np.isnan(code) and self.row.encoding.features[positions[-1]].kind == MISSING:
             self._directions.add(switches, positions[-1], -1.0)
 
-    def _add_options(
-        self, index: int, kind: int, cells: Floats, costs: Any, room: Any = 1.0
-    ) -> Indices:
-        name, first = self.row.encoding.names[index], len(self._costs)
-        for most in np.broadcast_to(room, len(cells)).tolist():
-            self.program.add(name, 0, most, integer=kind == CATEGORY)
+    def _note(self, index: int, kind: int, cells: Floats, costs: Iterable[float]) -> None:
+        """The variables just added are a column's options."""
+        first = len(self._costs)
         self._costs.extend(costs)
-        variables = np.arange(first, len(self._costs))
         self.options.append(Options(index, kind, slice(first, len(self._costs)), cells))
-        if kind != STRAIGHT:
-            self.program.require([(variable, 1.0) for variable in variables.tolist()], 1, 1)
-        return variables
 
     def _is_integer(self, options: Options) -> bool:
         return options.kind != CATEGORY and self._ranges[options.column][2]

@@ -1,13 +1,15 @@
 """A number along its curves: the one statement of it, for constraints and counterfactuals alike.
 
 Between two neighbouring stops every face is straight. So the number is a blend of two neighbours,
-and each of its features is the same blend of that feature's values at the two.
+and each of its features is the same blend of that feature's values at the two. This is the convex
+combination formulation, whose shares are a special ordered set of type 2.
 """
 
 from dataclasses import dataclass
 
 import numpy as np
 
+from polysep.geometry.program import Directions, Program
 from polysep.model import Encoding, Numeric
 from polysep.model.arrays import Floats, Indices
 
@@ -35,6 +37,18 @@ class Segments:
         positions = positions_of(encoding, index)
         raw = np.broadcast_to(stops[:, None], (len(stops), len(encoding.columns)))
         return cls(stops, positions, encoding.encode(raw, positions))
+
+    def add_shares(
+        self, program: Program, directions: Directions, name: str, origin: Floats | float = 0.0
+    ) -> Indices:
+        """A variable for each stop's share, which moves the features from `origin` to that stop's.
+
+        The caller sees to it that only neighbours are blended.
+        """
+        shares = np.array([program.add(f"{name}_{stop}") for stop in range(len(self.stops))])
+        program.require([(share, 1) for share in shares], 1, 1)
+        directions.add(shares[:, None], self.positions, self.features - origin)
+        return shares
 
 
 def positions_of(encoding: Encoding, index: int) -> Indices:
