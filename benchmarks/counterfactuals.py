@@ -86,7 +86,7 @@ def measure(data: datasets.Dataset, rows: int, budget: float) -> tuple[tuple, li
     rng, (train, test) = np.random.default_rng(0), next(data.splits())
     # DiCE moves an integer column in integer steps, and knows text only as objects.
     X = data.X.astype({c: float if t.kind in "if" else object for c, t in data.X.dtypes.items()})
-    model = MaxMinClassifier().fit(X.iloc[train], data.y[train]).model_
+    model = MaxMinClassifier(n_jobs=1).fit(X.iloc[train], data.y[train]).model_
     n_classes, cases = len(model.classes), []
     for row in (X.iloc[[index]] for index in rng.permutation(test)[:rows]):
         target = (model.class_indices(row)[0] + rng.integers(1, n_classes)) % n_classes
@@ -100,7 +100,9 @@ def measure(data: datasets.Dataset, rows: int, budget: float) -> tuple[tuple, li
             (data.name, method, _valid(theirs), *distances, f"{ratios.seconds.median():.1f}")
         )
     seconds = f"{ours.seconds.median():.3f}", ours.seconds.max()
-    return (data.name, n_classes, model.n_planes, _valid(ours), *seconds), lines
+    radii = [geometry.radius(model, row) for row, _ in cases]
+    sizes = n_classes, model.n_planes, len(model.encoding.curved)
+    return (data.name, *sizes, _valid(ours), *seconds, (radii / ours.distance).median()), lines
 
 
 def _valid(results: pd.DataFrame) -> str:
@@ -116,7 +118,9 @@ def run(
     """Counterfactuals beside DiCE's, on the sets in FOLDER."""
     warnings.filterwarnings("ignore", module="dice_ml")
     results = [measure(datasets.read(folder, name), rows, budget) for name in sets.split(",")]
-    markdown.heading("Set", "Classes", "Planes", "Valid", "Median s", "Slowest s")
+    markdown.heading(
+        "Set", "Classes", "Planes", "Curves", "Valid", "Median s", "Slowest s", "Radius"
+    )
     for line, _ in results:
         markdown.row(*line)
     markdown.heading(

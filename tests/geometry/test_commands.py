@@ -1,11 +1,12 @@
 from dataclasses import replace
 
+import numpy as np
 import pytest
 from typer.testing import CliRunner
 
 from polysep.cli.app import app
 from polysep.cli.bounds import bounds_of
-from polysep.model import Stage
+from polysep.model import Categorical, Encoding, Model, Sign, Stage, Surfaces
 from tests.geometry.cases import loan_model
 
 
@@ -34,6 +35,15 @@ def test_explain(run):
 def test_explain_takes_the_options_that_settle_a_file(run, tmp_path):
     (tmp_path / "odd.csv").write_text("income,debt,home\n50,unknown,owned\n")
     assert "Class      yes" in run("explain model.json odd.csv --gap unknown")
+
+
+def test_explain_prints_a_long_face_only_in_full(run, tmp_path):
+    column = Categorical("code", tuple((f"c{code}",) for code in range(200)))
+    surfaces = Surfaces.of([[np.linspace(1, 2, 201)]])
+    Model(Encoding((column,)), surfaces, Sign(1), np.arange(2)).save("codes.json")
+    (tmp_path / "codes.csv").write_text("code\nc7\n")
+    assert "(--full prints it)" in run("explain codes.json codes.csv")
+    assert "c199" in run("explain codes.json codes.csv --full")
 
 
 def test_explain_to_a_class(run):

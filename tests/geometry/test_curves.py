@@ -151,6 +151,24 @@ def test_the_radius_follows_the_curve():
     assert (radii >= exact * 0.9).all()
 
 
+@pytest.mark.parametrize(("unit", "zero"), [(1e-9, 0), (1e9, 0), (3e7, 1.6e9)])
+@pytest.mark.parametrize("rule", ["rivals", "highest"])
+def test_answers_do_not_depend_on_units(rule, unit, zero):
+    def in_units(unit, zero):
+        low, *knots, high = (np.array([-4, -3, -1, -0.99, 0.5, 2, 4]) * unit + zero).tolist()
+        columns = tuple(Numeric(n, zero, unit, low, high, unit, knots=tuple(knots)) for n in "ab")
+        model = random_model(rule, np.random.default_rng(1), Encoding(columns))
+        row = pd.DataFrame({"a": [0.5 * unit + zero], "b": [3.0 * unit + zero]})
+        why = geometry.explain(model, row)
+        system = geometry.constraints(model, why.runner_up)
+        lowest = system.row(solve(system, {"a": 1 / unit}).x)
+        assert model.predict(pd.DataFrame([lowest])) == why.runner_up
+        distance = geometry.counterfactual(model, row, why.runner_up).distance
+        return why.radius, distance, (lowest["a"] - zero) / unit
+
+    assert in_units(unit, zero) == pytest.approx(in_units(1, 0), rel=1e-3)
+
+
 def test_a_row_too_far_beyond_the_knots_is_refused():
     with pytest.raises(ValueError, match="'x' is too extreme"):
         geometry.counterfactual(hill_model(), [-1e30], "yes")

@@ -56,7 +56,7 @@ class Inputs:
             else:
                 numbers.append((index, column, self._add_number(column, bounds, integers)))
         for index, column, variable in numbers:
-            (self._add_chain if column.knots else self._add_scaled)(index, column, variable)
+            (self._add_chain if column.knots else self._add_straight)(index, column, variable)
         self.directions = self._directions.matrix(len(program.variables), encoding.width)
 
     @property
@@ -104,18 +104,20 @@ class Inputs:
         self.keys.append(column.name)
         return self._program.add(f"x_{column.name}", low, high, column.name in integers)
 
-    def _add_scaled(self, index: int, column: Numeric, variable: int) -> None:
-        """A straight number gets a scaled twin, since a solver would drop the tiny weights of a
-        column in large units. The square root shares the scale between the two coefficients for
-        the same reason."""
-        position, given = positions_of(self._encoding, index)[0], self._program.variables[variable]
-        feature = self._encoding.features[position]
-        centre, root = feature.centre, np.sqrt(feature.scale)
-        low, high = ((end - centre) / feature.scale for end in (given.low, given.high))
-        scaled = self._program.add(f"scaled{variable}", low, high)
-        self._program.require([(variable, 1 / root), (scaled, -root)], centre / root, centre / root)
-        self._directions.add(scaled, position, 1.0)
-        self._scaled.append(scaled)
+    def _add_twin(self, variable: int, centre: float, scale: float) -> int:
+        """A number's scaled twin, since a solver would drop the tiny coefficients of a column in
+        large units. The square root shares the scale between the two here for the same reason."""
+        given, root = self._program.variables[variable], np.sqrt(scale)
+        low, high = ((end - centre) / scale for end in (given.low, given.high))
+        twin = self._program.add(f"scaled{variable}", low, high)
+        self._program.require([(variable, 1 / root), (twin, -root)], centre / root, centre / root)
+        return twin
+
+    def _add_straight(self, index: int, column: Numeric, variable: int) -> None:
+        twin = self._add_twin(variable, column.centre, column.scale)
+        self._directions.add(twin, positions_of(self._encoding, index)[0], 1.0)
+        self._scaled.append(twin)
+        _, low, high, _ = self._program.variables[twin]
         self._widths[column.name] = high - low
 
     def _add_chain(self, index: int, column: Numeric, variable: int) -> None:
@@ -129,11 +131,12 @@ class Inputs:
         self._blends.append(shares)
         if low >= high:
             return
-        lengths, root = np.diff(segments.stops), np.sqrt(high - low)
+        twin = self._add_twin(variable, low, column.spread)
+        terms = zip(shares, (segments.stops - low) / column.spread, strict=True)
+        program.require([(twin, -1), *terms], 0, 0)
+        lengths = np.diff(segments.stops)
         inner = range(1, len(lengths))
         passes = np.array([program.add(f"past{variable}_{k}", integer=True) for k in inner], int)
-        terms = zip(shares, (low - segments.stops) / root, strict=True)
-        program.require([(variable, 1 / root), *terms], low / root, low / root)
         for stop, past in zip(inner, passes, strict=True):
             program.require([(past, 1), *((share, 1) for share in shares[:stop])], high=1)
             program.require([(past, -1), *((share, 1) for share in shares[stop + 1 :])], high=0)
