@@ -23,6 +23,8 @@ def distance(model: Model, row: pd.DataFrame, other: pd.DataFrame) -> float:
     total = 0.0
     for column in model.encoding.columns:
         old, new = row[column.name].iloc[0], other[column.name].iloc[0]
+        if pd.isna(old) and pd.isna(new):
+            continue
         if isinstance(column, Numeric):
             total += abs(float(new) - old) / column.spread
         elif isinstance(column, Categorical):
@@ -91,6 +93,7 @@ def measure(data: datasets.Dataset, rows: int, budget: float) -> tuple[tuple, li
     for row in (X.iloc[[index]] for index in rng.permutation(test)[:rows]):
         target = (model.class_indices(row)[0] + rng.integers(1, n_classes)) % n_classes
         cases.append((row, int(target)))
+    radii = [geometry.radius(model, row) for row, _ in cases]  # first, to load the kernels
     ours, lines = trials(model, polysep_search(model), cases), []
     for method in METHODS if budget else []:
         theirs = trials(model, dice_search(model, X.iloc[train], method), cases, budget)
@@ -100,7 +103,6 @@ def measure(data: datasets.Dataset, rows: int, budget: float) -> tuple[tuple, li
             (data.name, method, _valid(theirs), *distances, f"{ratios.seconds.median():.1f}")
         )
     seconds = f"{ours.seconds.median():.3f}", ours.seconds.max()
-    radii = [geometry.radius(model, row) for row, _ in cases]
     sizes = n_classes, model.n_planes, len(model.encoding.curved)
     return (data.name, *sizes, _valid(ours), *seconds, (radii / ours.distance).median()), lines
 
