@@ -86,8 +86,8 @@ class MaxMinClassifier(BoundaryClassifier):
     def _train(self, data: Data, context: FitContext, rng: np.random.Generator) -> Model:
         if self.method != "smooth":
             return incremental.train(data, context, rng, self.max_planes)
-        curves = self.curves if isinstance(self.curves, str) else bool(self.curves)
-        return search.train(data, context, rng, LOG_LOSS, self.max_planes, curves)  # type: ignore[arg-type]
+        curves = None if isinstance(self.curves, str) else bool(self.curves)
+        return search.train(data, context, rng, LOG_LOSS, self.max_planes, curves)
 
 
 def _is_curves(value: Any) -> bool:

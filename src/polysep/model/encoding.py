@@ -4,6 +4,7 @@ import warnings
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import chain
 from itertools import pairwise
 from typing import Any, NamedTuple, NoReturn
 
@@ -181,7 +182,8 @@ class Encoding:
     @cached_property
     def feature_table(self) -> Floats:
         """`features` as the kernels take them."""
-        return np.array(self.features, np.float64).reshape(-1, len(Feature._fields))
+        cells = np.fromiter(chain.from_iterable(self.features), np.float64)
+        return cells.reshape(-1, len(Feature._fields))
 
     @cached_property
     def sources(self) -> Indices:

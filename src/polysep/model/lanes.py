@@ -42,7 +42,9 @@ def kernel(signature: Any = None, **options: Any) -> Callable[[Callable[..., Any
 
 
 # A step of a kernel: compiled into its callers, and never called from Python.
-step = numba.njit(error_model="numpy", no_cpython_wrapper=True, no_cfunc_wrapper=True, _nrt=False)
+step = numba.njit(
+    error_model="numpy", forceinline=True, no_cpython_wrapper=True, no_cfunc_wrapper=True, _nrt=False
+)
 
 
 class LanesType(types.Type):

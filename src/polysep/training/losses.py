@@ -4,6 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from numba.extending import overload
+from scipy.special import entr
 
 from polysep.model.arrays import Floats, Indices
 from polysep.model.lanes import Lanes, fma, load, maximum, splat, step, store
@@ -28,6 +29,10 @@ class LogLoss(NamedTuple):
     def constant(self, labels: Indices, counts: Floats, n_classes: int) -> Floats:
         """The best scores that ignore the row."""
         return np.log(np.bincount(labels, counts, n_classes) + 0.5)
+
+    def baseline(self, labels: Indices, shares: Floats) -> float:
+        """The mean loss of those, which is never quite zero. `shares` add up to 1."""
+        return float(entr(np.bincount(labels, shares)).sum()) + 1e-9
 
     def losses(self, scores: Floats, targets: Floats) -> Floats:
         """Each row's."""

@@ -10,7 +10,9 @@ from polysep.model.arrays import Floats, Indices
 from polysep.training.calibration import best_temperature
 from polysep.training.losses import LOG_LOSS, LogLoss
 
-SLACK = 0.004  # added to a loss before anything is measured as a share of it
+# Shares of the baseline: what is added to a loss before anything is measured as a share of it, and
+# a loss that leaves nothing to search for.
+SLACK, PERFECT = 0.01, 0.004
 # A model must earn each doubling of its complexity, by this many standard errors of its gain...
 STANDARD_ERRORS = 0.3
 # ...but by at least this share of the loss, however many rows make the gain certain. And by no more
@@ -20,15 +22,28 @@ LEAST_PRICE, MOST_PRICE = 0.0015, 0.04
 
 class ValidationScore(NamedTuple):
     loss: float  # the mean, at the best temperature
+    baseline: float  # the loss of the best scores that ignore the row
     error: float
     temperature: float
     parts: Floats  # of `loss`, one per held-out row
     trials: Floats  # the independent draws that each row stands for
 
     @property
+    def scale(self) -> float:
+        """Of which gains and prices are shares."""
+        return self.loss + SLACK * self.baseline
+
+    @property
+    def perfect(self) -> bool:
+        return self.loss < PERFECT * self.baseline
+
+    @property
     def least_price(self) -> float:
         """The loss that a doubling of a model's size is always worth."""
-        return LEAST_PRICE * (self.loss + SLACK)
+        return LEAST_PRICE * self.scale
+
+    def __str__(self) -> str:
+        return f"log loss {self.loss:.4f}, {1 - self.error:.1%} right on held-out rows"
 
 
 def evaluate(
@@ -44,7 +59,8 @@ def evaluate(
     parts = shares * loss.losses(scores / temperature, loss.targets(labels, scores.shape[1]))
     error = float(shares @ (scores.argmax(axis=1) != labels))
     trials = np.ones(len(labels)) if trials is None else trials
-    return ValidationScore(float(parts.sum()), error, temperature, parts, trials)
+    baseline = loss.baseline(labels, shares)
+    return ValidationScore(float(parts.sum()), baseline, error, temperature, parts, trials)
 
 
 class Scored(Protocol):
@@ -66,12 +82,17 @@ class Option(NamedTuple):
 AnyScored = TypeVar("AnyScored", bound=Scored)
 
 
+def gain(new: ValidationScore, old: ValidationScore) -> float:
+    """By what share `new` lowers the loss on the same rows."""
+    return (old.loss - new.loss) / max(old.scale, new.scale)
+
+
 def advantage(new: Scored, old: Scored) -> float:
-    """By what share `new` lowers the loss on the same rows, once it has paid for its complexity."""
-    gains, scale = old.score.parts - new.score.parts, max(old.score.loss, new.score.loss) + SLACK
-    standard_error = np.sqrt(gains**2 @ (1 / new.score.trials))
-    price = np.clip(STANDARD_ERRORS * standard_error / scale, LEAST_PRICE, MOST_PRICE)
-    return float(gains.sum() / scale - price * (new.complexity - old.complexity))
+    """The gain of `new`, once it has paid for its complexity."""
+    changes, scale = old.score.parts - new.score.parts, max(old.score.scale, new.score.scale)
+    standard_error = float(changes**2 @ (1 / new.score.trials)) ** 0.5
+    price = min(max(STANDARD_ERRORS * standard_error / scale, LEAST_PRICE), MOST_PRICE)
+    return gain(new.score, old.score) - price * (new.complexity - old.complexity)
 
 
 def best_of(options: Iterable[AnyScored]) -> AnyScored:

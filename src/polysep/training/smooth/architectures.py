@@ -29,6 +29,7 @@ class Architecture(NamedTuple):
     name: str
     rule: Rule
     sizes: tuple[Shape, ...]
+    curved: bool = False
 
     @classmethod
     def of(cls, name: str, rule: Rule, cap: float, *sizes: tuple[int, int]) -> "Architecture":
@@ -58,4 +59,4 @@ def flat_architectures(n_classes: int, cap: float) -> list[Architecture]:
 def curved_architecture(n_classes: int, cap: float) -> Architecture:
     """Fifteen faces and the points that they share just fill a kernel's lanes."""
     rule = Sign(1) if n_classes == 2 else Highest()
-    return Architecture.of("curves", rule, cap, (1, 1), (2, 2), (5, 3))
+    return Architecture.of("curves", rule, cap, (1, 1), (2, 2), (5, 3))._replace(curved=True)

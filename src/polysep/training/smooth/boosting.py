@@ -31,6 +31,9 @@ class Bins:
 
     def __init__(self, encoding: Encoding, raw: Floats) -> None:
         self.columns = np.array(list(encoding.used))
+        n_bins = int(np.clip(len(raw) / tuning.ROWS_PER_BIN, MOST_BINS / 5, MOST_BINS))
+        leaves = np.clip(len(raw) / tuning.ROWS_PER_LEAF, tuning.LEAVES / 5, tuning.LEAVES)
+        self.n_leaves = int(leaves)
         self.edges: list[Floats] = []  # the least value in each bin; NaN for a category
         self._ranks: dict[int, Indices] = {}  # by code, of a category with too many levels
         for place, (index, column) in enumerate(encoding.used.items()):
@@ -39,7 +42,7 @@ class Bins:
                 if len(column.levels) >= MOST_BINS:
                     self._ranks[place] = np.argsort(np.argsort(np.negative(column.shares)))
             else:
-                self.edges.append(quantiles(raw[:, index], np.linspace(0, 1, MOST_BINS)))
+                self.edges.append(quantiles(raw[:, index], np.linspace(0, 1, n_bins)))
         sizes = np.array([len(edges) + 1 for edges in self.edges])
         self._runs = starts(sizes), np.concatenate([np.append(e, np.nan) for e in self.edges])
         by_column, unordered = self.of(raw), np.isin(self.columns, encoding.categorical)
@@ -58,7 +61,7 @@ class Bins:
     def round_work(self, n_classes: int) -> float:
         """About the multiplications that would take as long as a tree."""
         n_rows = len(self.data.by_row)
-        cells = 2 * self.data.by_row.size + 2 * tuning.LEAVES * self.data.sizes.sum()
+        cells = 2 * self.data.by_row.size + 2 * self.n_leaves * self.data.sizes.sum()
         return float(8 * cells + 100 * n_rows * n_classes)
 
 
@@ -142,7 +145,7 @@ class BoostedTrees:
             np.sort(columns).astype(np.uintp),
             slopes,
             np.flatnonzero(drawn).astype(np.uint32),
-            tuning.LEAVES,
+            self.bins.n_leaves,
             np.float32(tuning.TREE_L2),
             np.float32(tuning.LEAST_HESSIAN),
         )

@@ -41,8 +41,7 @@ def boxes(
     """None where they stand no chance against the rival, or are too many for the cap."""
     folds, rows, n_classes = sample.folds, sample.rows, sample.n_classes
     seconds = min(len(rows) * basis.width, MOST_CELLS) * CELL_SECONDS * len(folds.trained)
-    guessing = folds.evaluate([np.tile(sample.constants, (len(folds.labels), 1))])
-    noisy = rival.loss > tuning.NEARLY_CLEAN * guessing.loss
+    noisy = rival.loss > tuning.NEARLY_CLEAN * rival.baseline
     if noisy or not basis.width or not context.has_time(seconds):
         return None
     X = data.encoding.encode(rows.X, basis.dense).clip(-WILDEST, WILDEST).astype(np.float32)
@@ -67,12 +66,12 @@ def boxes(
 
     # Trees are slow, so of a large table one first sees a part, and must do nearly as well.
     if len(X) > tuning.SUBSAMPLE:
-        guesses = tree(0, 6).predict(X[folds.held[0]], tuning.LEAF_PRICES[2])
-        if rows[folds.held[0]].error(guesses) > 2 * rival.error + 0.02:
+        guesses = tree(0, tuning.FIRST_LOOK).predict(X[folds.held[0]], tuning.LEAF_PRICES[2])
+        if rows[folds.held[0]].error(guesses) > 2 * (rival.error + tuning.BOX_SLACK):
             return None
     trees = context.map(tree, folds.numbers)
     prices = [p for p in tuning.LEAF_PRICES[::-1] if 2 * trees[0].n_leaves(p) <= cap * n_classes]
-    if not prices or error(price := min(prices, key=error)) > 1.2 * rival.error + 0.002:
+    if not prices or error(price := min(prices, key=error)) > rival.error + tuning.BOX_SLACK:
         return None
     trees.append(tree(ALL_ROWS))
     *models, last = context.map(model, [*folds.numbers, ALL_ROWS])
@@ -80,9 +79,7 @@ def boxes(
         return None
     held = zip(models, folds.held, strict=True)
     score = folds.evaluate([own.raw_scores(rows.X[picked]) for own, picked in held])
-    context.note(
-        f"tried {last.n_planes:,} sides of boxes: log loss {score.loss:.4f}, {score.error:.4f}"
-    )
+    context.note(f"tried {last.n_planes:,} sides of boxes: {score}")
     # A side has one weight, where a plane has one for each input.
     complexity = float(np.log2(last.n_planes / basis.n_inputs))
     return Finished(replace(last, temperature=score.temperature), score, complexity)

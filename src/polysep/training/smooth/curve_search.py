@@ -22,7 +22,12 @@ class CurveSearch:
     """Starts with the probe: a few boosted trees, and one face with curves, which is a scorecard."""
 
     def __init__(
-        self, sample: Sample, encoding: Encoding, context: FitContext, rng: np.random.Generator
+        self,
+        sample: Sample,
+        encoding: Encoding,
+        flat: Candidate | None,
+        context: FitContext,
+        rng: np.random.Generator,
     ) -> None:
         self.sample, self.context, self.rng = sample, context, rng
         folds, bins = sample.folds, Bins(encoding, sample.rows.X)
@@ -40,17 +45,22 @@ class CurveSearch:
         bases = context.map(basis, folds.numbers)
         architecture = curved_architecture(sample.n_classes, np.inf)
         self.settings = Hyperparameters.plain(architecture, [*bases, bases[0]])
-        steps = [Step(Shape(1, 1), tuning.SCORECARD_EFFORT)]
-        jobs = [(self._trial(sample, (prior, prior)), steps) for prior in tuning.SCORECARD_PRIORS]
-        self.scorecard = best_of(trial.best for trial in started(jobs, context))
-        self.probe = Teacher(folds, self.trees, [self.scorecard])
-        context.note(f"boosted trees and a scorecard: log loss {self.probe.score.loss:.4f}")
+        steps, scorecards = [Step(Shape(1, 1), tuning.SCORECARD_EFFORT)], []
+        for prior in tuning.SCORECARD_PRIORS:
+            scorecards += started([(self._trial(sample, (prior, prior)), steps)], context)
+            self.scorecard = best_of(trial.best for trial in scorecards)
+            self.probe = Teacher(folds, self.trees, [self.scorecard])
+            if flat and self.probe.score.loss > tuning.HOPELESS * flat.score.loss:
+                break
+        context.note(f"boosted trees and a scorecard: {self.probe.score}")
 
-    def members(self, count: int) -> list[Candidate]:
-        """Trials of several faces, each from its own random start."""
+    def members(self, count: int, cap: float = np.inf) -> list[Candidate]:
+        """Trials of several faces, each from its own random start; none if that is too costly."""
         trials = [self._trial(self.sample, tuning.MEMBER_PRIOR) for _ in range(count)]
-        step = Step(self.settings.architecture.sizes[-1], 1)
-        effort = np.clip(4 * tuning.TRIAL_WORK / trials[0].work(step), *tuning.MEMBER_EFFORTS)
+        step = _affordable(trials[0], tuning.MEMBER_EFFORTS[0], cap)[-1]
+        if step.shape.planes == 1:
+            return []
+        effort = np.clip(4 * tuning.TRIAL_WORK * step.effort / trials[0].work(step), *tuning.MEMBER_EFFORTS)
         jobs = [(trial, [step._replace(effort=float(effort))]) for trial in trials]
         return [trial.best for trial in started(jobs, self.context)]
 
@@ -58,18 +68,23 @@ class CurveSearch:
         self._boost(int(min(tuning.MOST_ROUNDS, tuning.BOOSTING_WORK / self.round_work)))
         members = [self.scorecard, *self.members(tuning.MEMBERS), *others]
         teacher = Teacher(self.sample.folds, self.trees, members)
-        self.context.note(f"teacher {teacher.weights.round(2)}: log loss {teacher.score.loss:.4f}")
+        self.context.note(f"the teacher: {teacher.score}")
         return teacher
 
     def student(self, teacher: Teacher, cap: float) -> Trial:
         sample = MadeUpSample(teacher, self.sample.n_classes, self.rng)
         trial = self._trial(sample, tuning.STUDENT_PRIOR)
-        sizes = curved_architecture(sample.n_classes, cap).sizes
-        steps = [Step(size, tuning.STUDENT_EFFORT) for size in sizes]
-        return started([(trial, steps)], self.context)[0]
+        return started([(trial, _affordable(trial, tuning.STUDENT_EFFORT, cap))], self.context)[0]
 
     def _trial(self, sample: Sample, prior: tuple[float, float]) -> Trial:
         return Trial(replace(self.settings, prior=prior), sample, int(self.rng.integers(2**62)))
 
     def _boost(self, n_rounds: int) -> None:
         self.context.map(lambda trees: trees.boost(n_rounds, self.context), self.trees)
+
+
+def _affordable(trial: Trial, effort: float, cap: float) -> list[Step]:
+    """The first sizes of curves: one face, and the others unless many classes make them costly."""
+    sizes = curved_architecture(trial.sample.n_classes, cap).sizes
+    first, *others = (Step(size, effort) for size in sizes)
+    return [first, *(step for step in others if trial.total_work(step) < tuning.CURVED_WORK)]

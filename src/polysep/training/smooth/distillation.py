@@ -21,7 +21,6 @@ class MadeUpSample(Sample):
     def __init__(self, teacher: Teacher, n_classes: int, rng: np.random.Generator) -> None:
         super().__init__(teacher.folds, n_classes, rng)
         self.teacher, self.worth = teacher, tuning.STUDENT_WORTH
-        self.n_rows += self._n_made_up(0)
         self._sets: dict[int, TrainingSet] = {}
 
     def training_set(

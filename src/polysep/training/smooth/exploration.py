@@ -47,7 +47,7 @@ class Explorer:
         settings = self.leader.trial.settings
         self._try([replace(settings, architecture=other) for other in self.architectures])
         for _ in range(tuning.ROUNDS):
-            if (before := self.leader).score.loss < tuning.PERFECT:
+            if (before := self.leader).score.perfect:
                 break
             self._try(self._variants(before))
             gain = advantage(self.leader, before)
@@ -55,7 +55,7 @@ class Explorer:
             if gain < tuning.ANOTHER_ROUND:
                 break
 
-    def make_do(self) -> None:
+    def make_do(self) -> Trial:
         """For when time ran out before any trial ended: a hyperplane, and each size as it comes."""
         trial, (first, *others) = Trial(self.plain, self.sample, 0), self.plain.architecture.sizes
         with self.context.using(np.inf):
@@ -63,6 +63,7 @@ class Explorer:
         with suppress(OutOfTime), self.context.using(tuning.EXPLORING):
             for size in others:
                 trial.path += extended([(trial, [Step(size, 1)])], self.context)[0]
+        return trial
 
     def _try(self, options: list[Hyperparameters]) -> None:
         known = {trial.settings for trial in self.trials}

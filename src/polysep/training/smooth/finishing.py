@@ -71,7 +71,7 @@ def _retrained(
     planes = last.folded(first.unfolded(best.planes[0]))
     if inputs is not None and not inputs.all():
         settings, planes = only(settings, ALL_ROWS, planes, inputs)
-    affordable = tuning.FINAL_WORK * np.sqrt(best.trial.sample.worth) / best.trial.work(best.step)
+    affordable = tuning.FINAL_WORK * best.trial.sample.worth / best.trial.work(best.step)
     effort *= min(length, max(1, affordable))
     step = Step(shape, effort, tuning.FINAL_NOISE * noise, depth, tuning.FINAL_RATE)
     trial = replace(best.trial, settings=settings)

@@ -39,16 +39,16 @@ class Hyperparameters:
 
     @classmethod
     def plain(
-        cls, architecture: Architecture, bases: list[Basis], **more: object
+        cls, architecture: Architecture, bases: list[Basis], noise: float = 0.0
     ) -> "Hyperparameters":
         """With the features as they are."""
         identity = Preconditioner("", np.ones(bases[0].width, np.float32))
-        return cls(architecture, tuple(bases), (identity,) * len(bases), **more)  # type: ignore[arg-type]
+        return cls(architecture, tuple(bases), (identity,) * len(bases), noise)
 
     @property
     def complexity(self) -> float:
         """Each halving of the noise counts as a doubling: chance flatters an overfitted model."""
-        if self.architecture.name == "curves":
+        if self.architecture.curved:
             return tuning.CURVES
         return float(np.log2(tuning.USUAL_NOISE / max(self.noise, tuning.LOW_NOISE / 2)))
 

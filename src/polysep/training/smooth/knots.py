@@ -16,24 +16,29 @@ def curved_basis(encoding: Encoding, rows: Rows, trees: BoostedTrees) -> Basis:
     """The columns that the trees gain most from, all looked up."""
     gains, bins = trees.gains(), trees.bins
     places = np.argsort(-gains.sum(axis=1), kind="stable")[: tuning.MOST_CURVES]
+    detail = np.clip(len(rows) / tuning.ROWS_PER_KNOT / tuning.QUANTILE_KNOTS, 1 / 3, 1)
+    n_quantiles, n_splits = round(detail * tuning.QUANTILE_KNOTS), round(detail * tuning.SPLIT_KNOTS)
+    best = np.argsort(-gains, axis=1, kind="stable")[:, :n_splits]
+    best_gains = np.take_along_axis(gains, best, axis=1)
+    least = np.sort(np.append(best_gains, 0))[-round(detail * tuning.ALL_SPLITS) :][0]
     curved = {}
     for place, index in zip(places, bins.columns[places].tolist(), strict=True):
         if isinstance(column := encoding.columns[index], Numeric):
-            edges, own = bins.edges[place], gains[place, : len(bins.edges[place]) - 1]
-            best = np.argsort(-own, kind="stable")[: min(tuning.SPLIT_KNOTS, np.count_nonzero(own))]
-            curved[index] = replace(column, knots=_knots(rows.X[:, index], edges[best + 1]))
+            edges, after = bins.edges[place], best[place, best_gains[place] > least] + 1
+            knots = _knots(rows.X[:, index], n_quantiles, edges[after[after < len(edges)]])
+            curved[index] = replace(column, knots=knots)
     return Basis.of(encoding.with_columns(curved), np.empty(0, np.intp), bins.columns[places], rows)
 
 
-def _knots(cells: Floats, splits: Floats) -> tuple[float, ...]:
+def _knots(cells: Floats, n_quantiles: int, splits: Floats) -> tuple[float, ...]:
     """Quantiles; the values on both sides of each split; and of each value that fills a bin.
 
     That last is how zeros and placeholders get points of their own.
     """
-    inner = np.linspace(0, 1, tuning.QUANTILE_KNOTS)[1:-1]
+    inner = np.linspace(0, 1, n_quantiles)[1:-1]
     evenly = quantiles(cells, np.array([0, tuning.TAIL, *inner, 1 - tuning.TAIL, 1]))
     values, counts = np.unique(cells[cells == cells], return_counts=True)
-    common = np.flatnonzero(counts * 2 * tuning.QUANTILE_KNOTS > max(counts.sum(), 100))
+    common = np.flatnonzero(counts * 2 * n_quantiles > max(counts.sum(), 100))
     above = np.searchsorted(values, splits)
     places = np.concatenate([above - 1, above, common - 1, common, common + 1])
     beside = values[places[(places >= 0) & (places < len(values))]]

@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import replace
-from typing import Literal
 
 import numpy as np
 
@@ -23,9 +22,7 @@ from polysep.training.smooth.growth import grow
 from polysep.training.smooth.hyperparameters import Step
 from polysep.training.smooth.streaming import streamed_trial
 from polysep.training.smooth.trials import Candidate, Sample, Trial, started
-from polysep.training.validation import Option, advantage, best_of
-
-Curves = bool | Literal["auto"]
+from polysep.training.validation import Option, Scored, advantage, best_of
 
 
 def train(
@@ -34,29 +31,20 @@ def train(
     rng: np.random.Generator,
     loss: LogLoss,
     max_planes: int | None,
-    curves: Curves,
+    curves: bool | None,
 ) -> Model:
+    """With `curves` None, the held-out rows decide whether faces have them."""
     sample = Sample(Folds.stratified(data.raw, loss, rng), len(data.classes), rng)
     search = Search(data, sample, max_planes or np.inf, context, rng)
     if not sample.folds.numbers:
         return search.unvalidated()
-    search.run(curves)
-    best, rival = search.best, search.boxes(curves)
-    if not data.complete:
-        best, rival = search.stream(best, rival)
-    if rival is not None and advantage(rival, _option(best, 0)) > 0:
-        model, score, others = rival.model, rival.score, best.trial.path
+    if curves:
+        search.try_curves_alone()
     else:
-        model, score, others = finished(best, data, context, rng), best.score, None
-    rows = data.raw[sample.subsample(ALL_ROWS)]
-    chosen = stage(model, rows, score.error, True)
-    path = [
-        chosen
-        if c is best and not others
-        else stage(first_fold(c, data), rows, c.score.error, False)
-        for c in best.trial.path
-    ]
-    return replace(model, path=(*path, chosen) if others else tuple(path))
+        search.try_everything(with_curves=curves is None)
+    if not data.complete:
+        search.stream()
+    return search.result()
 
 
 class Search:
@@ -68,51 +56,76 @@ class Search:
         self.data, self.sample, self.cap, self.context, self.rng = data, sample, cap, context, rng
         self.flat = Explorer(sample, Basis.flat(data.encoding, data.raw), cap, context, rng)
         self.trials: list[Trial] = []
+        self.rival: Finished | None = None  # boxes, or a large table's best from its sample
 
     @property
     def best(self) -> Candidate:
-        return _chosen([candidate for trial in self.trials for candidate in trial.path])
+        """The best with one face to a surface, unless the best with several leads it clearly."""
+        candidates = [candidate for trial in self.trials for candidate in trial.path]
+        single = [c for c in candidates if c.step.shape.planes == 1]
+        several = [c for c in candidates if c.step.shape.planes > 1]
+        if not single or not several:
+            return best_of(candidates)
+        simple, other = best_of(single), best_of(several)
+        return other if advantage(_with_several_faces(other), simple) > 0 else simple
 
-    def run(self, curves: Curves) -> None:
-        self._explore(thoroughly=curves is not True)
-        flat, search = self.flat.leader, None
-        if curves and (curves is True or flat.score.loss > tuning.PERFECT):
-            with self._part(tuning.PROBING):
-                search = CurveSearch(self.sample, self.data.encoding, self.context, self.rng)
-                self.trials = [*self.trials * (curves is not True), search.scorecard.trial]
-        hopeless = search and flat.score.loss > tuning.HOPELESS * search.probe.score.loss
-        if curves is not True and self.data.complete and not hopeless:
+    @property
+    def leader(self) -> Candidate | Finished:
+        return best_of([self.best, self.rival]) if self.rival else self.best
+
+    def try_everything(self, with_curves: bool) -> None:
+        with self._part(tuning.EXPLORING):
+            self.flat.explore()
+        self.trials = list(self.flat.trials) or [self.flat.make_do()]
+        flat = self.flat.leader
+        curves = self._probe(flat) if with_curves and not flat.score.perfect else None
+        hopeless = curves and flat.score.loss > tuning.HOPELESS * curves.probe.score.loss
+        if self.data.complete and not hopeless:
             with self._part(tuning.GROWING):
                 grow(flat.trial, self.cap, self.context)
-        if search and advantage(search.probe, self.best) > tuning.PROMISING:
-            with self._part(tuning.DISTILLING):
-                self._distil(search, flat.trial.best)
-
-    def boxes(self, curves: Curves) -> Finished | None:
-        found, rival = None, self.best.score
         with suppress(OutOfTime):
-            if curves is not True:
-                where = self.sample, self.flat.basis, self.data
-                found = boxes(*where, rival, self.cap, self.context, self.rng)
-        return found
+            where = self.sample, self.flat.basis, self.data
+            self.rival = boxes(*where, self.best.score, self.cap, self.context, self.rng)
+        if curves:
+            self._distil(curves, [flat.trial.best])
 
-    def stream(self, best: Candidate, rival: Finished | None) -> tuple[Candidate, Finished | None]:
-        """The leader's hyperparameters grown on the whole table, and the sample's best for a rival."""
-        leader = best_of(trial.best for trial in self.trials)
+    def try_curves_alone(self) -> None:
+        if curves := self._probe(None):
+            self._distil(curves, [])
+        else:
+            self.trials = [self.flat.make_do()]
+
+    def stream(self) -> None:
+        """Grow the best hyperparameters on the whole table. The sample's model is their rival."""
         with suppress(OutOfTime):
             self.context.check()
             self.context.note(f"shuffling {self.data.n_rows:,} rows into shards")
-            if job := streamed_trial(self.data, leader, self.cap, self.rng):
-                [trial] = started([job], self.context)
-                with self._part(1 - tuning.GROWING):
-                    grow(trial, self.cap, self.context)
-                if rival is None or advantage(rival, _option(best, 0)) <= 0:
-                    rival = Finished(first_fold(best, self.data), best.score, np.inf)
-                folds, best = trial.sample.folds, _chosen(trial.path)
-                score = folds.evaluate([rival.model.raw_scores(folds.rows.X)])
-                model = replace(rival.model, temperature=score.temperature)
-                rival = Finished(model, score, min(rival.complexity, best.complexity + 1))
-        return best, rival
+            start = best_of(trial.best for trial in self.trials)
+            if not (job := streamed_trial(self.data, start, self.cap, self.rng)):
+                return
+            [trial], leader = started([job], self.context), self.leader
+            with self._part(1 - tuning.GROWING):
+                grow(trial, self.cap, self.context)
+            model = leader.model if isinstance(leader, Finished) else first_fold(leader, self.data)
+            score = trial.sample.folds.evaluate([model.raw_scores(trial.sample.rows.X)])
+            model = replace(model, temperature=score.temperature)
+            # A candidate of the sample is unfinished, so it does not win for being smaller.
+            complexity = leader.complexity if leader is self.rival else trial.best.complexity + 1
+            self.trials, self.rival = [trial], Finished(model, score, complexity)
+
+    def result(self) -> Model:
+        """The leader's model, with the path of the best trial."""
+        leader, rows = self.leader, self.data.raw[self.sample.subsample(ALL_ROWS)]
+        if isinstance(leader, Finished):
+            model, path = leader.model, [*self.best.trial.path, leader]
+        else:
+            model, path = finished(leader, self.data, self.context, self.rng), [*leader.trial.path]
+        stages = []
+        for option in path:
+            beaten = isinstance(option, Candidate) and option is not leader
+            own = first_fold(option, self.data) if beaten else model
+            stages.append(stage(own, rows, option.score.error, chosen=not beaten))
+        return replace(model, path=tuple(stages))
 
     def unvalidated(self) -> Model:
         """Well-regularised hyperplanes, for a table in which no row can be held out."""
@@ -123,30 +136,32 @@ class Search:
                 "it: give finer groups, or none."
             )
         trial = Trial(replace(self.flat.plain, noise=tuning.HIGH_NOISE), self.sample, 0)
+        step = Step(Shape(1, 1), max(tuning.TRIAL_EFFORTS))
         with self.context.using(np.inf):
-            [planes] = trial.train(None, [Step(Shape(1, 1), 4)], ALL_ROWS, self.context)
+            [planes] = trial.train(None, [step], ALL_ROWS, self.context)
         model = as_model(trial.settings, ALL_ROWS, planes, self.data, 1.0)
-        return replace(model, path=(stage(model, rows, None, True),))
+        return replace(model, path=(stage(model, rows, None, chosen=True),))
 
-    def _explore(self, thoroughly: bool) -> None:
-        with self._part(tuning.EXPLORING):
-            if thoroughly:
-                self.flat.explore()
-        if not self.flat.trials:
-            self.flat.make_do()
-        self.trials = list(self.flat.trials)
+    def _probe(self, flat: Candidate | None) -> CurveSearch | None:
+        """None if time runs out."""
+        with self._part(tuning.PROBING):
+            curves = CurveSearch(self.sample, self.data.encoding, flat, self.context, self.rng)
+            self.trials.append(curves.scorecard.trial)
+            return curves
+        return None
 
-    def _distil(self, search: CurveSearch, flat: Candidate) -> None:
-        if not self.data.complete:  # so many rows need no teacher
-            self.trials.append(search.members(1)[0].trial)
+    def _distil(self, curves: CurveSearch, flat: list[Candidate]) -> None:
+        """Each stage runs only if the one before shows that it has something to gain."""
+        if self.leader.score.perfect or advantage(curves.probe, self.leader) <= tuning.PROMISING:
             return
-        teacher = search.teacher([flat])
-        if (
-            advantage(Option(teacher.score, teacher.complexity + tuning.SEVERAL_FACES), self.best)
-            > 0
-        ):
-            self.trials.append(student := search.student(teacher, self.cap))
-            grow(student, self.cap, self.context)
+        with self._part(tuning.DISTILLING):
+            if not self.data.complete:  # so many rows need no teacher
+                self.trials += [member.trial for member in curves.members(1, self.cap)]
+                return
+            teacher = curves.teacher(flat)
+            if advantage(_with_several_faces(teacher), self.leader) > 0:
+                self.trials.append(student := curves.student(teacher, self.cap))
+                grow(student, self.cap, self.context, teacher.score)
 
     @contextmanager
     def _part(self, share: float) -> Iterator[None]:
@@ -155,15 +170,5 @@ class Search:
             yield
 
 
-def _chosen(candidates: list[Candidate]) -> Candidate:
-    """The best with one face to a surface, unless the best with several leads it clearly."""
-    single = [c for c in candidates if c.step.shape.planes == 1]
-    several = [c for c in candidates if c.step.shape.planes > 1]
-    if not single or not several:
-        return best_of(candidates)
-    simple, other = best_of(single), best_of(several)
-    return other if advantage(_option(other, tuning.SEVERAL_FACES), simple) > 0 else simple
-
-
-def _option(candidate: Candidate, more_complexity: float) -> Option:
-    return Option(candidate.score, candidate.complexity + more_complexity)
+def _with_several_faces(option: Scored) -> Option:
+    return Option(option.score, option.complexity + tuning.SEVERAL_FACES)

@@ -43,7 +43,7 @@ class StreamedSample(Sample):
         held = shards.held
         super().__init__(Folds(held, held.weights[None], like.folds.loss), like.n_classes, rng)
         self.n_rows, self.constants = shards.n_rows, like.constants
-        self.worth = float(np.sqrt(max(1, shards.n_rows / tuning.PATIENT_ROWS)))
+        self.worth = max(1.0, shards.n_rows / tuning.PATIENT_ROWS) ** 0.25
         self._set: Trainable = Stream(shards)
         if shards.n_rows <= min(GATHERED_ROWS, GATHERED_CELLS / width):
             visits = [(_appended, shard) for shard in range(shards.n_blocks)]

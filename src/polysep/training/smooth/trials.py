@@ -42,7 +42,7 @@ class Sample:
     def __init__(self, folds: Folds, n_classes: int, rng: np.random.Generator) -> None:
         self.folds, self.rows, self.n_classes = folds, folds.rows, n_classes
         self.n_rows: float = len(self.rows)  # that are trained on
-        self.worth = 1.0  # the factor on the work that a gain is worth
+        self.worth = 1.0  # the factor on the worth of a gain, and on the work that is allowed
         self.constants = folds.loss.constant(self.rows.labels, folds.counts(ALL_ROWS), n_classes)
         self.seed = int(rng.integers(2**62))
         self._designs: dict[object, Floats] = {}
@@ -99,6 +99,9 @@ class Trial:
         row_work = self.settings.row_work(step.shape, self.sample.n_classes)
         return step.effort * self.sample.unit * row_work
 
+    def total_work(self, step: Step) -> float:
+        return self.work(step) * len(self.sample.folds.numbers)
+
     def train(
         self,
         planes: Planes | None,
@@ -140,10 +143,7 @@ class Candidate:
         return float(np.log2(self.n_planes)) + self.step.depth + self.trial.settings.complexity
 
     def __str__(self) -> str:
-        return (
-            f"{self.n_planes:,} planes ({self.trial.settings}): log loss {self.score.loss:.4f}, "
-            f"{1 - self.score.error:.1%} right on held-out rows"
-        )
+        return f"{self.n_planes:,} planes ({self.trial.settings}): {self.score}"
 
 
 def extended(jobs: list[tuple[Trial, list[Step]]], context: FitContext) -> list[list[Candidate]]:

@@ -21,20 +21,22 @@ FIRST_L1 = 2e-4  # each further round tries four times the last
 TRIAL_EFFORTS = 1.0, 4.0  # the least and the most
 TRIAL_WORK = 5e8  # per step and fold, past which a trial gets less effort
 ROUNDS = 4
-PERFECT = 1e-3  # a loss that leaves nothing to search for
 ANOTHER_ROUND = 0.05  # the advantage that earns one
 MOST_MIXED = 512  # features; a wider table is only ever rescaled, as whitening is cubic
 
 # Growth
 SHRINK, JITTER = 0.6, 0.1  # copies of a face must differ, and be soft enough to find new rows
 GROWTH_EFFORTS = 6.0, 16.0  # the least and the most for a step that doubles the size
-LONGER = 3  # the factor on the effort of a step that keeps the size
-NOISIER = 1.15, 1.3, 2.2  # more training needs more noise: if larger, if longer, and at the cap
+LONGER, LEAST_LONGER = 3, 12.0  # a step that keeps the size has this factor on its effort, or this
+LONGER_STEPS = 2  # after so many steps, only a capped trial still tries that
+CAPPED_EFFORTS = 30.0, 150.0  # the least and the most for such a step at the cap
+# More training needs more noise, by these factors.
+NOISE_IF_LARGER, NOISE_IF_LONGER, NOISE_AT_THE_CAP = 1.15, 1.3, 1.7
 L1_FADE = 3  # each step divides the L1 weight by this, or it would undo the planes that it adds
 # A step of this much work must be expected to gain this share of the loss; others in proportion to
 # the square root of their work, counting none as less than cheap.
-COSTLY, CHEAP, WORTHWHILE = 2e9, 4e8, 0.035
-PATIENT_ROWS = 20_000  # a table with more is allowed more work, by the square root of its rows
+COSTLY, CHEAP, WORTHWHILE = 2e9, 4e8, 0.04
+PATIENT_ROWS = 20_000  # a table with more is allowed more work, by the fourth root of its rows
 
 # Complexity, in doublings, which `validation.advantage` prices
 SEVERAL_FACES = 4  # the best of many searches looks better than it is, and is harder to read
@@ -42,21 +44,25 @@ CURVES = 3  # flat faces stay where they do as well
 
 # Curves
 QUANTILE_KNOTS, SPLIT_KNOTS = 16, 12  # per column; a split of the trees gives a knot on each side
+ALL_SPLITS = 150  # the best over all columns, so that a wide table's lesser columns get none
+ROWS_PER_KNOT = 40  # a small table has fewer knots, down to a third
 TAIL = 0.003  # the outer quantiles; the least and the greatest value are knots too
 MOST_CURVES = 64  # columns, by the trees' gain: a wider table's others would only add variance
 # The prior standard deviations of a step that faces share and of a face's own, in log-odds.
 LEVEL_PRIOR = 0.7, 0.5  # for the many-level categories of flat faces
-SCORECARD_PRIORS = 0.3, 1.0  # shared; noisy tables like the first, and clean ones the second
+SCORECARD_PRIORS = 0.3, 1.0  # noisy tables like the first, and clean ones the second
 MEMBER_PRIOR = 1.0, 2.0  # loose, since the teacher averages several members
 STUDENT_PRIOR = 6.0, 6.0  # the teacher regularises
 SCORECARD_EFFORT, MEMBER_EFFORTS = 4, (3, 12)
 MEMBERS = 2  # of several faces each
+CURVED_WORK = 1.5e10  # over all folds; a first size of curves that would take more is left out
 PROBE_WORK, PROBE_ROUNDS = 1e9, (20, 120)  # of the trees, per fold
-HOPELESS = 1.5  # flat faces whose loss is this many times the probe's are not grown
+HOPELESS = 1.5  # of flat faces and curves, one with this many times the other's loss is given up
 PROMISING = 0.0  # the probe's advantage over the best so far that earns a whole teacher
 
 # Boosted trees
 TREE_RATE, LEAVES, TREE_L2, LEAST_HESSIAN = 0.08, 31, 1.0, 0.05
+ROWS_PER_LEAF, ROWS_PER_BIN = 30, 5  # a small table has fewer of both, down to a fifth
 TREE_ROWS, TREE_COLUMNS = 0.7, 0.6  # the shares that each tree sees
 PATIENCE = 20  # rounds without a gain, besides one per class and a tenth of those so far
 MOST_ROUNDS, BOOSTING_WORK = 2000, 2e10
@@ -66,11 +72,13 @@ MADE_UP_ROWS = 10, 24  # per real row: on a fold, and for the last descent...
 MOST_MADE_UP = 30_000, 100_000  # ...but no more than these...
 MADE_UP_CELLS = 2**23  # ...or than fill this many cells
 SWAPPED, NEAR = 0.2, 0.85  # the share of cells taken from another row, and of neighbours there
-STUDENT_EFFORT = 2
-STUDENT_WORTH = 60  # a student's gains are small beside a noisy loss, but each is real
+STUDENT_EFFORT = 6
+STUDENT_WORTH = 8  # a student's gains are small beside a noisy loss, but each is real
 
 # Boxes
 NEARLY_CLEAN = 0.3  # boxes are certain of every row: they are tried under this share of the noise
+FIRST_LOOK = 6  # a first tree sees one row in so many
+BOX_SLACK = 0.01  # a tree whose error is further behind the rival's is not worth making into boxes
 LEAF_PRICES = (0.1, 0.5, 1.1, 2.1, 4.1, 8.1, 16.1)  # the errors, in rows, that a leaf must save
 
 # The last descent: the chosen step again, on every row
