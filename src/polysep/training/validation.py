@@ -12,7 +12,7 @@ from polysep.training.losses import LOG_LOSS, LogLoss
 
 # Shares of the baseline: what is added to a loss before anything is measured as a share of it, and
 # a loss that leaves nothing to search for.
-SLACK, PERFECT = 0.01, 0.004
+SLACK, PERFECT = 0.007, 0.006
 # A model must earn each doubling of its complexity, by this many standard errors of its gain...
 STANDARD_ERRORS = 0.3
 # ...but by at least this share of the loss, however many rows make the gain certain. And by no more
@@ -35,7 +35,7 @@ class ValidationScore(NamedTuple):
 
     @property
     def perfect(self) -> bool:
-        return self.loss < PERFECT * self.baseline
+        return self.loss < PERFECT * min(self.baseline, np.log(2))
 
     @property
     def least_price(self) -> float:

@@ -19,7 +19,7 @@ SHARPNESS = 2.0
 
 def gradient(start, basis, training_set, tiles, reach=0.0):
     """Adam's first moments after one step of no length, which hold the summed gradient."""
-    descent = Descent(LOG_LOSS, basis.width, basis.entries, 0, reach, 0, (np.inf,) * 2, 0, 0, 1)
+    descent = Descent(LOG_LOSS, basis.width, basis.entries, 0, reach, 0, (np.inf,) * 2, 0, 0, 0, 1)
     state, sampler = at_rest(start), training_set.sampler(descent, np.random.default_rng(0))
     descent.run(state, sampler, descent.penalties(start, 1), np.array([[0.0, SHARPNESS]]), tiles)
     return [part[0] / (1 - kernels.MOMENTUM) for part in state[1]]

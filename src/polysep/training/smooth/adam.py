@@ -16,7 +16,7 @@ from polysep.training.smooth.sampler import NEIGHBOURS, Neighbours, Sampler
 from polysep.training.smooth.simd import LANES, aligned
 
 FEWEST_STEPS = 150
-MOST_TILES = 16  # in a minibatch, unless a table of many entries makes each step dear
+MOST_TILES = 32  # in a minibatch, unless a table of many entries makes each step dear
 ROUND_WORK = 5 * 10**8  # multiplications between two looks at the clock: some 50 ms
 SHARED_WORK = 2 * 10**8  # multiplications in a descent, below which threads would only wait
 SHARED_STEPS = 64  # steps that two replicas take apart before their weights are averaged
@@ -32,12 +32,13 @@ class Descent(NamedTuple):
     reach: float
     l1: float
     prior: tuple[float, float]  # the standard deviations of a shared step, and of a face's own
+    group_lasso: float  # on a face's own curves, so that faces share those in which they can
     draws: float  # the rows to draw
     row_work: int  # multiplications for each
     rate_factor: float
 
     def tiles(self) -> int:
-        """Of a minibatch: 32 to 256 rows, or enough to outweigh the update of a large table."""
+        """Of a minibatch: 32 to 512 rows, or enough to outweigh the update of a large table."""
         usual = np.clip(np.sqrt(self.draws) / 30, 2, MOST_TILES)
         return int(max(usual, len(self.entries.spans) / (1 + len(self.entries.links)) / LANES / 2))
 
@@ -54,7 +55,8 @@ class Descent(NamedTuple):
         if n_faces == np.count_nonzero(np.diff(planes.polyhedron_starts)):
             rates = np.where(is_face, 0, learning_rate.OWN_POINTS)
         l2 = 1 / (np.where(is_face, own, shared) ** 2 * n_rows)
-        return Penalties(float(self.l1), l2.astype(np.float32), rates.astype(np.float32))
+        by_lane = l2, self.group_lasso * is_face, rates
+        return Penalties(float(self.l1), *(part.astype(np.float32) for part in by_lane))
 
     def run(
         self,

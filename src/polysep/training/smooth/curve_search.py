@@ -15,7 +15,7 @@ from polysep.training.smooth.hyperparameters import Hyperparameters, Step
 from polysep.training.smooth.knots import curved_basis
 from polysep.training.smooth.teacher import Teacher
 from polysep.training.smooth.trials import Candidate, Sample, Trial, started
-from polysep.training.validation import best_of
+from polysep.training.validation import best_of, gain
 
 
 class CurveSearch:
@@ -45,18 +45,14 @@ class CurveSearch:
         bases = context.map(basis, folds.numbers)
         architecture = curved_architecture(sample.n_classes, np.inf)
         self.settings = Hyperparameters.plain(architecture, [*bases, bases[0]])
-        steps, scorecards = [Step(Shape(1, 1), tuning.SCORECARD_EFFORT)], []
-        for prior in tuning.SCORECARD_PRIORS:
-            scorecards += started([(self._trial(sample, (prior, prior)), steps)], context)
-            self.scorecard = best_of(trial.best for trial in scorecards)
-            self.probe = Teacher(folds, self.trees, [self.scorecard])
-            if flat and self.probe.score.loss > tuning.HOPELESS * flat.score.loss:
-                break
+        self.scorecard = self._best_scorecard(flat)
+        self.probe = Teacher(folds, self.trees, [self.scorecard])
         context.note(f"boosted trees and a scorecard: {self.probe.score}")
 
     def members(self, count: int, cap: float = np.inf) -> list[Candidate]:
         """Trials of several faces, each from its own random start; none if that is too costly."""
-        trials = [self._trial(self.sample, tuning.MEMBER_PRIOR) for _ in range(count)]
+        shared = max(tuning.USUAL_PRIOR, self.scorecard.trial.settings.prior[0])
+        trials = [self._trial(self.sample, (shared, 2 * shared)) for _ in range(count)]
         step = _affordable(trials[0], tuning.MEMBER_EFFORTS[0], cap)[-1]
         if step.shape.planes == 1:
             return []
@@ -72,12 +68,35 @@ class CurveSearch:
         return teacher
 
     def student(self, teacher: Teacher, cap: float) -> Trial:
-        sample = MadeUpSample(teacher, self.sample.n_classes, self.rng)
-        trial = self._trial(sample, tuning.STUDENT_PRIOR)
-        return started([(trial, _affordable(trial, tuning.STUDENT_EFFORT, cap))], self.context)[0]
+        """Its faces share most of their curves, unless that leaves it far behind."""
+        sample, students = MadeUpSample(teacher, self.sample.n_classes, self.rng), []
+        for group_lasso in tuning.GROUP_LASSOS:
+            trial = self._trial(sample, tuning.STUDENT_PRIOR, group_lasso)
+            steps = _affordable(trial, tuning.STUDENT_EFFORT, cap)
+            students.append(started([(trial, steps)], self.context)[0].best)
+            if len(steps) == 1 or gain(teacher.score, trial.best.score) < tuning.CLOSE_TO_TEACHER:
+                break
+        return best_of(students).trial
 
-    def _trial(self, sample: Sample, prior: tuple[float, float]) -> Trial:
-        return Trial(replace(self.settings, prior=prior), sample, int(self.rng.integers(2**62)))
+    def _best_scorecard(self, flat: Candidate | None) -> Candidate:
+        """Its temperature tells whether the usual prior made it too timid or too bold."""
+
+        def scorecard(prior: float) -> Candidate:
+            steps = [Step(Shape(1, 1), tuning.SCORECARD_EFFORT)]
+            return started([(self._trial(self.sample, (prior, prior)), steps)], self.context)[0].best
+
+        best = scorecard(tuning.USUAL_PRIOR)
+        timid = best.score.temperature < tuning.TIMID
+        for prior in tuning.LOOSER_PRIORS if timid else tuning.TIGHTER_PRIORS:
+            last, best = best, best_of([best, scorecard(prior)])
+            still_needed = gain(flat.score, best.score) if flat else 0.0
+            if gain(best.score, last.score) <= max(0, still_needed / 2):
+                break
+        return best
+
+    def _trial(self, sample: Sample, prior: tuple[float, float], group_lasso: float = 0) -> Trial:
+        settings = replace(self.settings, prior=prior, group_lasso=group_lasso)
+        return Trial(settings, sample, int(self.rng.integers(2**62)))
 
     def _boost(self, n_rounds: int) -> None:
         self.context.map(lambda trees: trees.boost(n_rounds, self.context), self.trees)

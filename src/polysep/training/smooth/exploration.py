@@ -62,7 +62,7 @@ class Explorer:
             self.trials += started([(trial, [Step(first, 0.5)])], self.context)
         with suppress(OutOfTime), self.context.using(tuning.EXPLORING):
             for size in others:
-                trial.path += extended([(trial, [Step(size, 1)])], self.context)[0]
+                trial.path += extended([(trial, [Step(size, 1)])], self.context, trial.best)[0]
         return trial
 
     def _try(self, options: list[Hyperparameters]) -> None:

@@ -6,7 +6,7 @@ from polysep.training.context import FitContext
 from polysep.training.smooth import tuning
 from polysep.training.smooth.architectures import Shape
 from polysep.training.smooth.hyperparameters import Step
-from polysep.training.smooth.trials import Trial, extended
+from polysep.training.smooth.trials import Candidate, Trial, extended
 from polysep.training.validation import ValidationScore, best_of, gain
 
 
@@ -15,26 +15,30 @@ def grow(
 ) -> None:
     """Each round tries the steps that the last round's gain would pay for, and keeps the best.
 
-    The first round may also expect to come closer to a `goal`, such as a teacher's score.
+    A trial with a `goal`, such as its teacher's score, also expects to close a part of the gap. So
+    it may pass through a size that chance hid the worth of.
     """
-    best, place = trial.best, trial.path.index(trial.best)
-    if best.step.shape.planes == 1 or best.score.perfect:
+    last, place = trial.best, trial.path.index(trial.best)
+    if last.step.shape.planes == 1 or last.score.perfect:
         return
-    expected = gain(best.score, trial.path[place - 1].score) if place else np.inf
-    expected = max(expected, gain(goal, best.score) if goal else 0)
-    while steps := [s for s in _next_steps(trial, cap) if _price(trial, s, cap) < expected]:
-        last = trial.best
-        options = extended([(trial, [step]) for step in steps], context)
+    expected = gain(last.score, trial.path[place - 1].score) if place else np.inf
+    hope = 1.0
+    while True:
+        expected = max(expected, hope * gain(goal, trial.best.score) if goal else 0)
+        steps = [step for step in _next_steps(last, cap) if _price(last, step, cap) < expected]
+        if not steps:
+            return
+        options = extended([(trial, [step]) for step in steps], context, last)
         trial.path.append(new := best_of(option for [option] in options))
         context.note(f"grew to {new}")
-        if trial.best is last:
-            return
-        expected = gain(new.score, last.score)
+        helped = trial.best is new
+        expected = gain(new.score, last.score) if helped else 0
+        last, hope = new, tuning.CATCHING_UP * (1 if helped else hope)
 
 
-def _next_steps(trial: Trial, cap: float) -> list[Step]:
-    """The steps that might better a trial's best. Only cheap ones are tried side by side."""
-    shape, effort, noise, depth, _ = trial.best.step
+def _next_steps(last: Candidate, cap: float) -> list[Step]:
+    """The steps that might better a candidate. Only cheap ones are tried side by side."""
+    trial, (shape, effort, noise, depth, _) = last.trial, last.step
     shapes = [larger.within(cap) for larger in _doubled(shape, trial)]
     shapes = [larger for larger in shapes if larger.planes > shape.planes]
     longer = Step(shape, tuning.LONGER * effort, tuning.NOISE_IF_LONGER * noise, depth + 1)
@@ -67,9 +71,9 @@ def _at_the_cap(longer: Step, trial: Trial) -> list[Step]:
     return [longer, noisier] if trial.settings.noise else [longer]
 
 
-def _price(trial: Trial, step: Step, cap: float) -> float:
+def _price(last: Candidate, step: Step, cap: float) -> float:
     """The share of the loss that a step must be expected to gain."""
-    if 2 * trial.best.step.shape.planes > cap:
+    if 2 * last.step.shape.planes > cap:
         return 0.0
-    work = max(tuning.CHEAP, trial.total_work(step))
-    return tuning.WORTHWHILE * float(np.sqrt(work / tuning.COSTLY)) / trial.sample.worth
+    work = max(tuning.CHEAP, last.trial.total_work(step))
+    return tuning.WORTHWHILE * float(np.sqrt(work / tuning.COSTLY)) / last.trial.sample.worth

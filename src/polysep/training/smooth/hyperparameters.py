@@ -36,6 +36,7 @@ class Hyperparameters:
     noise: float = 0.0  # the standard deviation of that on each preconditioned feature
     l1: float = 0.0
     prior: tuple[float, float] = tuning.LEVEL_PRIOR
+    group_lasso: float = 0.0  # over the square root of the faces that divide the rows among them
 
     @classmethod
     def plain(
@@ -47,9 +48,9 @@ class Hyperparameters:
 
     @property
     def complexity(self) -> float:
-        """Each halving of the noise counts as a doubling: chance flatters an overfitted model."""
+        """Less regularisation counts as more size: chance flatters an overfitted model."""
         if self.architecture.curved:
-            return tuning.CURVES
+            return tuning.CURVES + (0 < self.group_lasso < max(tuning.GROUP_LASSOS))
         return float(np.log2(tuning.USUAL_NOISE / max(self.noise, tuning.LOW_NOISE / 2)))
 
     def row_work(self, shape: Shape, n_classes: int) -> int:
@@ -65,6 +66,7 @@ class Hyperparameters:
             reach=tuning.FULL_REACH * self.noise / (self.noise + tuning.HALF_WAY),
             l1=self.l1 / tuning.L1_FADE**step.depth,
             prior=self.prior,
+            group_lasso=self.group_lasso / n_faces**0.5,
             draws=draws,
             row_work=basis.work(n_faces),
             rate_factor=step.rate_factor,
@@ -84,5 +86,6 @@ class Hyperparameters:
             noise,
             self.preconditioners[0].name,
             "sparse" * (self.l1 > 0),
+            f"group lasso {self.group_lasso:g}" * (self.group_lasso > 0),
         )
         return ", ".join(filter(None, parts))

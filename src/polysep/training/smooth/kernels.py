@@ -48,6 +48,7 @@ NEGLIGIBLE = 1e-3  # a gradient below this on a polyhedron, or on several faces,
 SETTLED = 0.1  # a row missed by less probability than this is drawn less often, down to this
 MOMENTUM, MEMORY = 0.8, 0.99  # Adam's two decay rates
 FLOOR = np.float32(1e-6)  # under Adam's denominator
+SMALLEST_NORM = 0.02  # below which the group lasso turns into an L2 penalty
 TINY = 1e-12  # added to each gradient, so that Adam's moments never decay into denormals
 
 
@@ -74,6 +75,7 @@ class Penalties(NamedTuple):
 
     l1: float  # on the dense weights
     l2: Floats  # on each lane of the table, for a step whose span is 1
+    group_lasso: Floats  # on the norm of each column's steps in each lane, in that measure
     rates: Floats  # the factor on the learning rate for each lane of the table
 
 
@@ -249,23 +251,28 @@ def _update_table(
     table: Floats,
     moments: Floats,
     gradient: Floats,
-    spans: Floats,
+    entries: Entries,
     penalties: Penalties,
     rate: float,
     n_rows: float,
 ) -> None:
-    """One step, with the L2 penalty of `n_rows` rows. Clears the gradient."""
-    width = table.shape[1]
-    for entry in range(len(table)):
-        stride = np.sqrt(spans[entry]) * np.float32(rate)
-        precision = np.float32(n_rows) / max(spans[entry], FLOOR)
+    """One step, with the penalties of `n_rows` rows. Clears the gradient."""
+    width, spans = table.shape[1], entries.spans
+    for run in range(len(entries.links)):
+        first, last = entries.starts[run], entries.starts[run + 1]
         for lane in range(0, width, LANES):
-            at = entry * width + lane
-            steps = load(table, at)
-            slope = fma(steps * precision, load(penalties.l2, lane), load(gradient, at))
-            mean, size = _moments(moments, at, slope)
-            store(table, at, steps - mean * load(penalties.rates, lane) * stride / size)
-            store(gradient, at, 0.0)
+            squares = splat(np.float32(SMALLEST_NORM**2))
+            for entry in range(first, last):
+                steps = load(table, entry * width + lane)
+                squares = fma(steps * steps, 1 / max(spans[entry], FLOOR), squares)
+            decay = load(penalties.l2, lane) + load(penalties.group_lasso, lane) / sqrt(squares)
+            decay, rates = decay * np.float32(n_rows), load(penalties.rates, lane) * rate
+            for entry in range(first, last):
+                at = entry * width + lane
+                steps, precision = load(table, at), 1 / max(spans[entry], FLOOR)
+                mean, size = _moments(moments, at, fma(steps * precision, decay, load(gradient, at)))
+                store(table, at, steps - mean * rates * np.sqrt(spans[entry]) / size)
+                store(gradient, at, 0.0)
 
 
 @kernel("float32[:, ::1](intp, intp)")
@@ -328,7 +335,7 @@ def descend(
         _update_weights(planes.weights, moments.weights, by_weight, rate, penalties.l1 * n_rows)
         _update_offsets(planes.offsets, moments.offsets, by_offset, rate)
         to_step_gradient(entries, by_point)
-        _update_table(planes.table, moments.table, by_point, entries.spans, penalties, rate, n_rows)
+        _update_table(planes.table, moments.table, by_point, entries, penalties, rate, n_rows)
 
 
 @kernel()

@@ -146,15 +146,17 @@ class Candidate:
         return f"{self.n_planes:,} planes ({self.trial.settings}): {self.score}"
 
 
-def extended(jobs: list[tuple[Trial, list[Step]]], context: FitContext) -> list[list[Candidate]]:
-    """For each trial, the candidates that its steps would add, starting from its best."""
+def extended(
+    jobs: list[tuple[Trial, list[Step]]], context: FitContext, start: Candidate | None = None
+) -> list[list[Candidate]]:
+    """For each trial, the candidates that its steps would add: from `start`, or from nothing."""
     folds = jobs[0][0].sample.folds.numbers if jobs else range(0)
     tasks = list(product(jobs, folds))
 
     def run(task: tuple[tuple[Trial, list[Step]], int]) -> list[tuple[Planes, Floats]]:
         (trial, steps), fold = task
-        start = trial.best.planes[fold] if trial.path else None
-        found = trial.train(start, steps, fold, context, alone=len(tasks) == 1)
+        planes = start.planes[fold] if start else None
+        found = trial.train(planes, steps, fold, context, alone=len(tasks) == 1)
         return [(p, trial.sample.held_scores(trial.settings, fold, p)) for p in found]
 
     def scored(job: int) -> list[Candidate]:

@@ -35,7 +35,8 @@ NOISE_IF_LARGER, NOISE_IF_LONGER, NOISE_AT_THE_CAP = 1.15, 1.3, 1.7
 L1_FADE = 3  # each step divides the L1 weight by this, or it would undo the planes that it adds
 # A step of this much work must be expected to gain this share of the loss; others in proportion to
 # the square root of their work, counting none as less than cheap.
-COSTLY, CHEAP, WORTHWHILE = 2e9, 4e8, 0.04
+COSTLY, CHEAP, WORTHWHILE = 2e9, 4e8, 0.03
+CATCHING_UP = 0.25  # of the gap to its teacher, that a student expects to close in one more step
 PATIENT_ROWS = 20_000  # a table with more is allowed more work, by the fourth root of its rows
 
 # Complexity, in doublings, which `validation.advantage` prices
@@ -50,9 +51,10 @@ TAIL = 0.003  # the outer quantiles; the least and the greatest value are knots 
 MOST_CURVES = 64  # columns, by the trees' gain: a wider table's others would only add variance
 # The prior standard deviations of a step that faces share and of a face's own, in log-odds.
 LEVEL_PRIOR = 0.7, 0.5  # for the many-level categories of flat faces
-SCORECARD_PRIORS = 0.3, 1.0  # noisy tables like the first, and clean ones the second
-MEMBER_PRIOR = 1.0, 2.0  # loose, since the teacher averages several members
-STUDENT_PRIOR = 6.0, 6.0  # the teacher regularises
+# A scorecard's: noisy tables like a tighter one, and clean tables a looser.
+USUAL_PRIOR, TIGHTER_PRIORS, LOOSER_PRIORS = 1.0, (0.3,), (4.0, 16.0)
+TIMID = 0.9  # a temperature below which a looser prior is tried
+STUDENT_PRIOR = 6.0, 20.0  # the teacher regularises
 SCORECARD_EFFORT, MEMBER_EFFORTS = 4, (3, 12)
 MEMBERS = 2  # of several faces each
 CURVED_WORK = 1.5e10  # over all folds; a first size of curves that would take more is left out
@@ -71,9 +73,11 @@ MOST_ROUNDS, BOOSTING_WORK = 2000, 2e10
 MADE_UP_ROWS = 10, 24  # per real row: on a fold, and for the last descent...
 MOST_MADE_UP = 30_000, 100_000  # ...but no more than these...
 MADE_UP_CELLS = 2**23  # ...or than fill this many cells
-SWAPPED, NEAR = 0.2, 0.85  # the share of cells taken from another row, and of neighbours there
+SWAPPED, NEAR = 0.25, 0.85  # the share of cells taken from another row, and of neighbours there
 STUDENT_EFFORT = 6
-STUDENT_WORTH = 8  # a student's gains are small beside a noisy loss, but each is real
+GROUP_LASSOS = 3e-4, 5e-5  # on a student's own curves: the first makes faces share most of theirs
+CLOSE_TO_TEACHER = 0.01  # a student that is within this share of its loss needs no second try
+STUDENT_WORTH = 6  # a student's gains are small beside a noisy loss, but each is real
 
 # Boxes
 NEARLY_CLEAN = 0.3  # boxes are certain of every row: they are tried under this share of the noise
@@ -92,4 +96,5 @@ KEPT_COLUMNS = 0.8  # the share that each cut leaves, after a first that leaves 
 RUINED = -0.1  # a cut with this advantage is the last one tried
 MOST_PRUNED = 4000  # planes; a sample of rows cannot vouch for more
 PROBES_PER_PLANE, PROBES, PROBE_CELLS = 6, (4000, 16_000), 2**22
-DROPPED_SHARES = 0.7  # each cut of weights or knots leaves this share
+PRUNING = 2  # the factor on the least price of size: on probes, a loss is overstated
+KEPT_SHARE = 0.75  # each cut of weights or knots leaves this share

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from polysep.model import Categorical, Model, Numeric
-from polysep.model.arrays import Floats
+from polysep.model.arrays import Floats, Indices
 from polysep.model.kernels import LEVEL, NUMBER
 from polysep.model.lookups import share_below
 from polysep.training.context import FitContext
@@ -15,6 +15,7 @@ from polysep.training.smooth.basis import entry_masses
 from polysep.training.smooth.probes import Probes
 
 DECIMALS = 4  # of a curve's weights, which are rises in log-odds
+UNSEEN_MASS = 1e-4  # of a knot that no row is near, so that its points are still determined
 
 
 def fewer_weights(model: Model, probes: Probes, price: float, context: FitContext) -> Model:
@@ -25,8 +26,9 @@ def fewer_weights(model: Model, probes: Probes, price: float, context: FitContex
     """
     surfaces, encoding = model.surfaces, model.encoding
     counts = np.diff(surfaces.face_starts[surfaces.polyhedron_starts])
-    sums = np.add.reduceat(surfaces.weights, counts.cumsum() - counts)
-    shared = sums / counts[:, None] * bool(encoding.curved)
+    shared = np.zeros((len(counts), encoding.width))
+    if encoding.curved:
+        shared[:] = [np.median(own, axis=0) for own in np.split(surfaces.weights, counts.cumsum()[:-1])]
     parts = np.vstack([shared, surfaces.weights - shared.repeat(counts, axis=0)])
     centres, sizes = _centres_and_sizes(model, parts, probes)
 
@@ -45,14 +47,17 @@ def fewer_knots(model: Model, probes: Probes, price: float, context: FitContext)
         return model
     lookups = model.encoding.lookups(model.encoding.curved)
     points = lookups.points(lookups.steps(model.surfaces.weights))
-    masses, runs = entry_masses(lookups, probes.raw, probes.shares), lookups.runs()
-    sizes = [_knot_sizes(lookups.knots[run], points[run], masses[run]) for run in runs]
+    all_masses = entry_masses(lookups, probes.raw, probes.shares)
+    masses, sizes = {}, {}
+    for index, run in zip(model.encoding.curved, lookups.runs(), strict=True):
+        masses[index] = all_masses[run]
+        sizes[index] = _knot_sizes(lookups.knots[run], points[run], all_masses[run])
 
     def without(threshold: float) -> Model:
-        kept = (np.flatnonzero(own > threshold) for own in sizes)
-        return _with_knots(model, dict(zip(model.encoding.curved, kept, strict=True)))
+        kept = {index: np.flatnonzero(own > threshold) for index, own in sizes.items()}
+        return _with_knots(model, kept, masses)
 
-    return _best_cut(model, np.concatenate(sizes), without, probes, price, context)
+    return _best_cut(model, np.concatenate([*sizes.values()]), without, probes, price, context)
 
 
 def rounded(model: Model) -> Model:
@@ -78,7 +83,7 @@ def _best_cut(
     best = without(0.0)
     count = np.count_nonzero(ordered)
     least = probes.mean_loss(best, targets) + price * np.log2(max(count, 1))
-    while count := int(tuning.DROPPED_SHARES * count):
+    while count := int(tuning.KEPT_SHARE * count):
         context.check()
         smaller, n_kept = without(ordered[count]), np.count_nonzero(ordered > ordered[count])
         cost = probes.mean_loss(smaller, targets) + price * np.log2(max(n_kept, 1))
@@ -132,30 +137,28 @@ def _knot_sizes(knots: Floats, points: Floats, masses: Floats) -> Floats:
     return sizes
 
 
-def _with_knots(model: Model, kept: dict[int, np.ndarray]) -> Model:
-    """The model whose curves join their points at only these knots, given per column."""
+def _with_knots(model: Model, kept: dict[int, Indices], masses: dict[int, Floats]) -> Model:
+    """The model whose curves have only these knots, and are otherwise as near as can be.
+
+    Both are given per column: the places of the knots to keep, and the share of rows at each knot.
+    """
     encoding, surfaces = model.encoding, model.surfaces
-    bounds = np.searchsorted(encoding.sources, np.arange(len(encoding.columns) + 1))
-    blocks, offsets, columns = (
-        np.hsplit(surfaces.weights, bounds[1:-1]),
-        surfaces.offsets.copy(),
-        {},
-    )
+    bounds = np.searchsorted(encoding.sources, np.arange(1, len(encoding.columns)))
+    blocks, offsets, columns = np.hsplit(surfaces.weights, bounds), surfaces.offsets, {}
     for index, places in kept.items():
         column = encoding.columns[index]
         assert isinstance(column, Numeric)
-        old, (rises, flag) = (
-            np.array(column.knots),
-            np.hsplit(blocks[index], [len(column.knots) - 1]),
+        knots, roots = np.array(column.knots), np.sqrt(masses[index] + UNSEEN_MASS)[:, None]
+        old, new = (
+            share_below(own, knots[:, None]) - share_below(own, column.centre)
+            for own in (knots, knots[places])
         )
-        fewer = np.zeros((len(rises), 1))  # a column without a curve is flat, and has no weight
-        if len(places):
-            fewer = np.add.reduceat(rises[:, : places[-1]], places[:-1], axis=1)
-            # Points are measured from the curve at the centre, which has moved by this much.
-            shift = rises[:, : places[0]].sum(axis=1) - rises @ share_below(old, column.centre)
-            shift += fewer @ share_below(old[places], column.centre)
-            offsets, flag = offsets + shift, flag - shift[:, None]
-        blocks[index] = np.hstack([fewer, flag])
-        columns[index] = replace(column, knots=tuple(old[places].tolist()))
+        projection = np.linalg.lstsq(np.hstack([roots, roots * new]), roots * old)[0]
+        rises, flag = np.hsplit(blocks[index], [len(knots) - 1])
+        shift, fewer = np.hsplit(rises @ projection.T, [1])
+        if not len(places):  # a column without a curve is flat, and has no weight
+            fewer = np.zeros((len(rises), 1))
+        blocks[index], offsets = np.hstack([fewer, flag - shift]), offsets + shift[:, 0]
+        columns[index] = replace(column, knots=tuple(knots[places].tolist()))
     surfaces = replace(surfaces, weights=np.hstack(blocks), offsets=offsets)
     return replace(model, encoding=encoding.with_columns(columns), surfaces=surfaces)
