@@ -4,8 +4,7 @@ import warnings
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import chain
-from itertools import pairwise
+from itertools import chain, pairwise
 from typing import Any, NamedTuple, NoReturn
 
 import numpy as np

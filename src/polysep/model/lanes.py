@@ -43,7 +43,11 @@ def kernel(signature: Any = None, **options: Any) -> Callable[[Callable[..., Any
 
 # A step of a kernel: compiled into its callers, and never called from Python.
 step = numba.njit(
-    error_model="numpy", forceinline=True, no_cpython_wrapper=True, no_cfunc_wrapper=True, _nrt=False
+    error_model="numpy",
+    forceinline=True,
+    no_cpython_wrapper=True,
+    no_cfunc_wrapper=True,
+    _nrt=False,
 )
 
 

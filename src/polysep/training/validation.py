@@ -18,6 +18,8 @@ STANDARD_ERRORS = 0.3
 # ...but by at least this share of the loss, however many rows make the gain certain. And by no more
 # than this: a gain that rests on a few rows, as a rare class's does, never looks certain.
 LEAST_PRICE, MOST_PRICE = 0.0015, 0.04
+# However few the rows, it must also save this much of their total loss: about the bit that it takes.
+LEAST_TOTAL = 0.5
 
 
 class ValidationScore(NamedTuple):
@@ -92,6 +94,7 @@ def advantage(new: Scored, old: Scored) -> float:
     changes, scale = old.score.parts - new.score.parts, max(old.score.scale, new.score.scale)
     standard_error = float(changes**2 @ (1 / new.score.trials)) ** 0.5
     price = min(max(STANDARD_ERRORS * standard_error / scale, LEAST_PRICE), MOST_PRICE)
+    price = max(price, LEAST_TOTAL / new.score.trials.sum() / scale)
     return gain(new.score, old.score) - price * (new.complexity - old.complexity)
 
 

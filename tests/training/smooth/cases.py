@@ -3,6 +3,7 @@
 import numpy as np
 
 from polysep.model import Encoding, Highest, Numeric
+from polysep.model.table import as_table
 from polysep.training.rows import Rows
 from polysep.training.smooth import planes
 from polysep.training.smooth.architectures import Shape
@@ -29,8 +30,10 @@ def flat_basis(width, n_rows, rng):
 def curved_basis(n_rows, rng):
     """Three curves and a category that are looked up, beside one dense column."""
     encoding = curved_encoding(rng)
-    raw = encoding.raw(curved_table(encoding, n_rows, rng)).clip(-5, 5)
-    return Basis.of(encoding, np.flatnonzero(encoding.sources == 1), [0, 2, 3, 4], rows_of(raw)), raw
+    raw = encoding.raw(as_table(curved_table(encoding, n_rows, rng))).clip(-5, 5)
+    return Basis.of(
+        encoding, np.flatnonzero(encoding.sources == 1), [0, 2, 3, 4], rows_of(raw)
+    ), raw
 
 
 def random_planes(basis, rng, rule=None, n_classes=3):

@@ -76,12 +76,12 @@ def excess_loss(fitted, table):
 @pytest.mark.parametrize(
     ("table", "n_rows", "most"),
     [
-        (linear, 3000, 0.005),
-        (rare_events, 20_000, 0.0012),
-        (credit, 5000, 0.015),
-        (noisy_thresholds, 4000, 0.025),
-        (many_levels, 12_000, 0.08),
-        (three_classes, 5000, 0.025),
+        (linear, 3000, 0.013),
+        (rare_events, 20_000, 0.001),
+        (credit, 5000, 0.008),
+        (noisy_thresholds, 4000, 0.018),
+        (many_levels, 12_000, 0.055),
+        (three_classes, 5000, 0.023),
     ],
 )
 def test_the_loss_is_near_the_least_possible(table, n_rows, most):

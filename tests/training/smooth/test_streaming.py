@@ -35,13 +35,13 @@ def fitted(limits, task):
 
 
 def shuffled(X, y, weights=None, groups=None):
-    """Every block of the shards, and their held-out rows, with the table's first column decoded."""
+    """Every block of the shards, and their held-out rows, and the first column of each."""
     rng = np.random.default_rng(0)
     prepared = data.prepare(*labelled(as_table(X), y, weights, groups, None), rng)
-    shards, column = prepared.shuffled(lambda rows: rows, rng), prepared.encoding.columns[0]
+    shards = prepared.shuffled(lambda rows: rows, rng)
     visits = [(lambda found, rows: [*found, rows], block) for block in range(shards.n_blocks)]
-    parts = [prepared.sample, shards.held, *shards.fold([], visits)]
-    return parts, [np.rint(p.X[:, 0] * column.scale + column.centre).astype(int) for p in parts]
+    parts = [prepared.raw, shards.held, *shards.fold([], visits)]
+    return parts, [part.X[:, 0].astype(int) for part in parts]
 
 
 def test_the_rest_of_a_sorted_table_betters_its_sample(fitted, task):
@@ -120,10 +120,10 @@ def test_boxes_stay_unless_planes_beat_them():
 def test_time_that_runs_out_midway_leaves_the_best_so_far(fitted, task, monkeypatch, caplog):
     descend = streaming.Stream.descend
 
-    def late(self, planes, *rest):
+    def late(self, planes, descent, rng, context, alone):
         if len(planes.offsets) > 32:
-            self.crew.deadline = 0
-        return descend(self, planes, *rest)
+            context.deadline = 0
+        return descend(self, planes, descent, rng, context, alone)
 
     monkeypatch.setattr(streaming.Stream, "descend", late)
     with caplog.at_level(logging.INFO, "polysep"):

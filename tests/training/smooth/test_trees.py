@@ -52,7 +52,7 @@ def test_boxes_say_what_the_tree_says(n_classes):
     tree = DecisionTree(X[:60], labels[:60], np.ones(60), n_classes, rng)
     for price in 0.01, 1.1, 100:
         model = Model(unscaled(3), *tree.surfaces(price), np.arange(n_classes))
-        np.testing.assert_array_equal(model.raw_scores(X * 1.0).argmax(1), tree.predict(X, price))
+        np.testing.assert_array_equal(model.predict(X), tree.predict(X, price))
     full = DecisionTreeClassifier().fit(X[:60], labels[:60])
     assert np.mean(tree.predict(X[:60], 0.01) == labels[:60]) == full.score(X[:60], labels[:60])
     assert tree.n_leaves(100) == 1

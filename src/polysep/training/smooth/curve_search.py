@@ -15,7 +15,7 @@ from polysep.training.smooth.hyperparameters import Hyperparameters, Step
 from polysep.training.smooth.knots import curved_basis
 from polysep.training.smooth.teacher import Teacher
 from polysep.training.smooth.trials import Candidate, Sample, Trial, started
-from polysep.training.validation import best_of, gain
+from polysep.training.validation import Scored, advantage, best_of, gain
 
 
 class CurveSearch:
@@ -49,6 +49,13 @@ class CurveSearch:
         self.probe = Teacher(folds, self.trees, [self.scorecard])
         context.note(f"boosted trees and a scorecard: {self.probe.score}")
 
+    def promises_to_beat(self, rival: Scored) -> bool:
+        cut_short = all(trees.n_kept > 0.95 * len(trees.trees) for trees in self.trees)
+        return (
+            not rival.score.perfect
+            and advantage(self.probe, rival) > -tuning.HEAD_START * cut_short
+        )
+
     def members(self, count: int, cap: float = np.inf) -> list[Candidate]:
         """Trials of several faces, each from its own random start; none if that is too costly."""
         shared = max(tuning.USUAL_PRIOR, self.scorecard.trial.settings.prior[0])
@@ -56,7 +63,9 @@ class CurveSearch:
         step = _affordable(trials[0], tuning.MEMBER_EFFORTS[0], cap)[-1]
         if step.shape.planes == 1:
             return []
-        effort = np.clip(4 * tuning.TRIAL_WORK * step.effort / trials[0].work(step), *tuning.MEMBER_EFFORTS)
+        effort = np.clip(
+            4 * tuning.TRIAL_WORK * step.effort / trials[0].work(step), *tuning.MEMBER_EFFORTS
+        )
         jobs = [(trial, [step._replace(effort=float(effort))]) for trial in trials]
         return [trial.best for trial in started(jobs, self.context)]
 
@@ -83,7 +92,9 @@ class CurveSearch:
 
         def scorecard(prior: float) -> Candidate:
             steps = [Step(Shape(1, 1), tuning.SCORECARD_EFFORT)]
-            return started([(self._trial(self.sample, (prior, prior)), steps)], self.context)[0].best
+            return started([(self._trial(self.sample, (prior, prior)), steps)], self.context)[
+                0
+            ].best
 
         best = scorecard(tuning.USUAL_PRIOR)
         timid = best.score.temperature < tuning.TIMID

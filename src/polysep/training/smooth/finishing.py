@@ -34,7 +34,7 @@ def finished(best: Candidate, data: Data, context: FitContext, rng: np.random.Ge
         model = as_model(settings, ALL_ROWS, planes, data, best.score.temperature)
         probes = Probes.around(data.raw, model, best.trial.sample.folds.loss, rng)
         for prune in (fewer_faces, fewer_knots, fewer_weights):
-            model = prune(model, probes, tuning.PRUNING * best.score.least_price, context)
+            model = prune(model, probes, best.score.least_price, context)
         model = rounded(model)
     return model
 

@@ -270,7 +270,9 @@ def _update_table(
             for entry in range(first, last):
                 at = entry * width + lane
                 steps, precision = load(table, at), 1 / max(spans[entry], FLOOR)
-                mean, size = _moments(moments, at, fma(steps * precision, decay, load(gradient, at)))
+                mean, size = _moments(
+                    moments, at, fma(steps * precision, decay, load(gradient, at))
+                )
                 store(table, at, steps - mean * rates * np.sqrt(spans[entry]) / size)
                 store(gradient, at, 0.0)
 

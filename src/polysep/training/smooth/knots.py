@@ -17,7 +17,10 @@ def curved_basis(encoding: Encoding, rows: Rows, trees: BoostedTrees) -> Basis:
     gains, bins = trees.gains(), trees.bins
     places = np.argsort(-gains.sum(axis=1), kind="stable")[: tuning.MOST_CURVES]
     detail = np.clip(len(rows) / tuning.ROWS_PER_KNOT / tuning.QUANTILE_KNOTS, 1 / 3, 1)
-    n_quantiles, n_splits = round(detail * tuning.QUANTILE_KNOTS), round(detail * tuning.SPLIT_KNOTS)
+    n_quantiles, n_splits = (
+        round(detail * tuning.QUANTILE_KNOTS),
+        round(detail * tuning.SPLIT_KNOTS),
+    )
     best = np.argsort(-gains, axis=1, kind="stable")[:, :n_splits]
     best_gains = np.take_along_axis(gains, best, axis=1)
     least = np.sort(np.append(best_gains, 0))[-round(detail * tuning.ALL_SPLITS) :][0]

@@ -152,7 +152,7 @@ class Search:
 
     def _distil(self, curves: CurveSearch, flat: list[Candidate]) -> None:
         """Each stage runs only if the one before shows that it has something to gain."""
-        if self.leader.score.perfect or advantage(curves.probe, self.leader) <= tuning.PROMISING:
+        if not curves.promises_to_beat(self.leader):
             return
         with self._part(tuning.DISTILLING):
             if not self.data.complete:  # so many rows need no teacher

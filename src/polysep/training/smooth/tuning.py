@@ -60,7 +60,7 @@ MEMBERS = 2  # of several faces each
 CURVED_WORK = 1.5e10  # over all folds; a first size of curves that would take more is left out
 PROBE_WORK, PROBE_ROUNDS = 1e9, (20, 120)  # of the trees, per fold
 HOPELESS = 1.5  # of flat faces and curves, one with this many times the other's loss is given up
-PROMISING = 0.0  # the probe's advantage over the best so far that earns a whole teacher
+HEAD_START = 0.1  # the advantage that is credited to a probe whose trees were still improving
 
 # Boosted trees
 TREE_RATE, LEAVES, TREE_L2, LEAST_HESSIAN = 0.08, 31, 1.0, 0.05
@@ -70,11 +70,11 @@ PATIENCE = 20  # rounds without a gain, besides one per class and a tenth of tho
 MOST_ROUNDS, BOOSTING_WORK = 2000, 2e10
 
 # Distillation
-MADE_UP_ROWS = 10, 24  # per real row: on a fold, and for the last descent...
-MOST_MADE_UP = 30_000, 100_000  # ...but no more than these...
+MADE_UP_ROWS = 15, 32  # per real row: on a fold, and for the last descent...
+MOST_MADE_UP = 50_000, 160_000  # ...but no more than these...
 MADE_UP_CELLS = 2**23  # ...or than fill this many cells
 SWAPPED, NEAR = 0.25, 0.85  # the share of cells taken from another row, and of neighbours there
-STUDENT_EFFORT = 6
+STUDENT_EFFORT = 12
 GROUP_LASSOS = 3e-4, 5e-5  # on a student's own curves: the first makes faces share most of theirs
 CLOSE_TO_TEACHER = 0.01  # a student that is within this share of its loss needs no second try
 STUDENT_WORTH = 6  # a student's gains are small beside a noisy loss, but each is real
@@ -96,5 +96,4 @@ KEPT_COLUMNS = 0.8  # the share that each cut leaves, after a first that leaves 
 RUINED = -0.1  # a cut with this advantage is the last one tried
 MOST_PRUNED = 4000  # planes; a sample of rows cannot vouch for more
 PROBES_PER_PLANE, PROBES, PROBE_CELLS = 6, (4000, 16_000), 2**22
-PRUNING = 2  # the factor on the least price of size: on probes, a loss is overstated
 KEPT_SHARE = 0.75  # each cut of weights or knots leaves this share

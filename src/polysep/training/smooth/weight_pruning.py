@@ -28,7 +28,9 @@ def fewer_weights(model: Model, probes: Probes, price: float, context: FitContex
     counts = np.diff(surfaces.face_starts[surfaces.polyhedron_starts])
     shared = np.zeros((len(counts), encoding.width))
     if encoding.curved:
-        shared[:] = [np.median(own, axis=0) for own in np.split(surfaces.weights, counts.cumsum()[:-1])]
+        shared[:] = [
+            np.median(own, axis=0) for own in np.split(surfaces.weights, counts.cumsum()[:-1])
+        ]
     parts = np.vstack([shared, surfaces.weights - shared.repeat(counts, axis=0)])
     centres, sizes = _centres_and_sizes(model, parts, probes)
 
