@@ -95,9 +95,9 @@ def test_the_shuffle_mixes_classes_keeps_groups_whole_and_thins_fairly(monkeypat
     monkeypatch.setattr(partitions, "MOST_BLOCKS", 3)
     rows, rng = da.arange(60_000, chunks=7000), np.random.default_rng(0)
     prepared = data.prepare(*partitioned(rows[:, None], rows // 30_000, 2.0, rows % 97, None), rng)
-    shards, [column] = prepared.shuffled(lambda rows: rows, rng), prepared.encoding.columns
+    shards = prepared.shuffled(lambda rows: rows, rng)
     blocks = shards.fold([], [(lambda found, rows: [*found, rows], k) for k in range(3)])
-    held, *shuffled = (np.rint(b.X * column.scale + column.centre) for b in [shards.held, *blocks])
+    held, *shuffled = (block.X for block in [shards.held, *blocks])
     shuffled = np.concatenate(shuffled)
     assert len(np.unique(shuffled)) == len(shuffled) < 25_000
     assert not np.isin(held % 97, shuffled % 97).any()

@@ -240,10 +240,10 @@ def test_text_columns_are_identifiers_categories_or_numbers():
     X, y = wedge(1000)
     frame = pd.DataFrame({"id": [f"row {i}" for i in range(1000)], "size": X[:, 0].astype(str)})
     frame["code"] = (np.arange(1000) % 300 + 10_000).astype(str)
-    with pytest.warns(UserWarning, match="'id' is left out|'code' is read as 256"):
+    with pytest.warns(UserWarning, match="'id' is left out|'code' is read as 300"):
         columns = fit(frame, y).model_.encoding.columns
     assert [type(column) for column in columns] == [Ignored, Numeric, Categorical]
-    assert len(columns[2].levels) == 256
+    assert len(columns[2].levels) == 300
     frame.loc[5, "size"] = "?"
     with pytest.raises(ValueError, match=r"'size' holds numbers but also text such as '\?'"):
         fit(frame, y)

@@ -120,7 +120,8 @@ def test_any_edit_raises_or_gives_a_model_that_stays_in_bounds(path, name):
             continue
         loaded += 1
         encoded = np.zeros((1, model.encoding.width))
-        assert np.isfinite(model.surfaces.polyhedron_scores(encoded)).all()
+        faces = model.surfaces.terms(encoded) @ model.surfaces.weights.T
+        assert np.isfinite(model.surfaces.polyhedron_scores(faces)).all()
         missing = np.full((1, len(model.encoding.columns)), np.nan)
         assert np.isfinite(model.raw_scores(missing)).all()
     assert 0 < loaded < 150

@@ -29,6 +29,11 @@ def overlapping(n_rows=300, width=4, seed=0):
     return X, (X[:, 0] + X[:, 1] ** 2 + rng.normal(size=n_rows) > 2).astype(int)
 
 
+def surface_scores(model, X):
+    surfaces = model.surfaces
+    return surfaces.terms(model.encoding.transform(X)) @ surfaces.weights.T + surfaces.offsets
+
+
 def balanced(y, weights=1.0):
     weights = np.broadcast_to(weights, len(y))
     return weights / np.bincount(y, weights)[y]
@@ -160,7 +165,7 @@ def test_a_table_beyond_the_sample_is_solved_on_all_its_rows(solver, monkeypatch
     weights = np.random.default_rng(0).integers(0, 4, len(y))
     fitted = LinearClassifier(solver=solver, **PAPER).fit(X, y, weights)
     pair = y < 2
-    scores = fitted.model_.surfaces.polyhedron_scores(fitted.model_.encoding.transform(X[pair]))
+    scores = surface_scores(fitted.model_, X[pair])
     costs = balanced(y[pair], weights[pair])
     wanted = optimum(X[pair], y[pair], costs)
     assert violation(scores[:, 0], y[pair], costs) == pytest.approx(wanted, rel=1e-5)
@@ -171,7 +176,7 @@ def test_each_surface_of_several_classes_solves_its_own_problem(multiclass, rule
     X, y = overlapping()
     y = y + 2 * (X[:, 2] + np.random.default_rng(1).normal(size=len(y)) > 0)
     model = LinearClassifier(multiclass=multiclass, **PAPER).fit(X, y).model_
-    scores = model.surfaces.polyhedron_scores(model.encoding.transform(X))
+    scores = surface_scores(model, X)
     problems = combinations(range(4), 2) if multiclass == "ovo" else [(None, k) for k in range(4)]
     assert isinstance(model.rule, rule)
     for score, (rival, own) in zip(scores.T, problems, strict=True):

@@ -42,6 +42,9 @@ class BoundaryClassifier(ClassifierMixin, BaseEstimator, ABC):
     def _train(self, data: Data, context: FitContext, rng: np.random.Generator) -> Model:
         """The model for these rows, with its temperature and path."""
 
+    def _warn_of_the_fit(self) -> None:
+        """Called once, for the last training: any earlier ones only served to choose columns."""
+
     @property
     def _one_hot(self) -> bool:
         """Whether the trainer needs a dense column for every level of a category."""
@@ -99,6 +102,7 @@ class BoundaryClassifier(ClassifierMixin, BaseEstimator, ABC):
         with serial_blas():
             model = with_best_columns(train, data, self.max_features, context, rng)
             model = with_coverage(model, data.raw)
+        self._warn_of_the_fit()
         self.model_, self.classes_, self.path_ = model, frozen(classes), model.path
         self.n_features_in_ = table.shape[1]
         self.__dict__.pop("feature_names_in_", None)

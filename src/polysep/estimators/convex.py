@@ -72,16 +72,17 @@ class _ConvexClassifier(BoundaryClassifier):
         self.alpha_ = choice.alpha
         self.n_iter_ = max(solution.iterations for solution in solutions)
         # The paper's own rule is a fixed number of cuts, which makes no claim to an optimum.
-        # And a model with more columns than max_features allows only serves to rank them.
-        ranks = len({f.column for f in data.encoding.features}) > (self.max_features or np.inf)
-        if not (by_errors or ranks or all(solution.converged for solution in solutions)):
+        self._converged = by_errors or all(solution.converged for solution in solutions)
+        return model
+
+    def _warn_of_the_fit(self) -> None:
+        if not self._converged:
             warnings.warn(
                 f"The solver stopped short of tol={self.tol:g} after {self.n_iter_:,} iterations: "
                 "raise max_iter, alpha or tol.",
                 ConvergenceWarning,
                 stacklevel=3,
             )
-        return model
 
 
 @dataclass(eq=False, repr=False)

@@ -45,8 +45,8 @@ class Lookups(NamedTuple):
         return points
 
 
-def share_below(knots: Floats, cell: float) -> Floats:
-    """How much of each segment between two knots lies below a cell."""
+def share_below(knots: Floats, cell: float | Floats) -> Floats:
+    """How much of each segment between two knots lies below a cell, or each of a column."""
     return (np.clip(cell, knots[:-1], knots[1:]) - knots[:-1]) / np.diff(knots)
 
 

@@ -50,7 +50,7 @@ class Extent(NamedTuple):
         )
 
 
-def draft_encoding(table: Table, weights: Floats, max_levels: int | None) -> Encoding:
+def draft_encoding(table: Table, weights: Floats, max_levels: int | None = None) -> Encoding:
     """An encoding that can put the table in raw form, but has no statistics yet.
 
     A category keeps its `max_levels` commonest values, or with None all that a model can hold.

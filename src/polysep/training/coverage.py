@@ -12,7 +12,7 @@ COUNTED_WORK = 2 * 10**9  # multiplications; past this the counts are taken on p
 
 
 def with_coverage(model: Model, rows: Rows) -> Model:
-    """With its counts of raw rows. A pairwise surface wins no row by itself, so a vote gets none."""
+    """With its counts of raw rows. A vote gets none, as no pairwise surface wins a row alone."""
     if isinstance(model.rule, Vote):
         return model
     surfaces = model.surfaces

@@ -1,5 +1,7 @@
 """Cross-validation folds: which rows each holds out, and the score of all those rows together."""
 
+from math import ceil
+
 import numpy as np
 
 from polysep.model.arrays import Floats
@@ -10,6 +12,7 @@ from polysep.training.validation import ValidationScore, evaluate
 FOLDS = 5
 VALIDATION_ROWS = 1500  # folds are used until they hold out this many rows
 FOLD_ROWS = 10_000  # and a fold holds out no more than about this many
+FEWEST_ROWS = 10  # a smaller table, such as a truth table, needs each of its rows to be learnt
 ALL_ROWS = -1  # in place of a fold's number: the training that holds nothing out
 
 
@@ -30,9 +33,11 @@ class Folds:
 
     @classmethod
     def stratified(cls, rows: Rows, loss: LogLoss, rng: np.random.Generator) -> "Folds":
-        """As many folds as tell something; none, if no row can be held out."""
+        """As many folds as tell something; none, if no row can be spared."""
         held = held_out(rows, max(FOLDS, len(rows) // FOLD_ROWS), rng)
-        needed = -(-VALIDATION_ROWS * FOLDS // len(rows))
+        needed = (
+            ceil(VALIDATION_ROWS * FOLDS / len(rows)) if rows.copies.sum() >= FEWEST_ROWS else 0
+        )
         return cls(rows, held[held.any(axis=1)][:needed], loss)
 
     def evaluate(self, scores: list[Floats]) -> ValidationScore:

@@ -18,7 +18,7 @@ STANDARD_ERRORS = 0.3
 # ...but by at least this share of the loss, however many rows make the gain certain. And by no more
 # than this: a gain that rests on a few rows, as a rare class's does, never looks certain.
 LEAST_PRICE, MOST_PRICE = 0.0015, 0.04
-# However few the rows, it must also save this much of their total loss: about the bit that it takes.
+# However few the rows, it must also save this much of their total loss: nearly one bit.
 LEAST_TOTAL = 0.5
 
 

@@ -31,6 +31,7 @@ def curved_basis(n_rows, rng):
     """Three curves and a category that are looked up, beside one dense column."""
     encoding = curved_encoding(rng)
     raw = encoding.raw(as_table(curved_table(encoding, n_rows, rng))).clip(-5, 5)
+    raw[:, 3:] = np.nan_to_num(raw[:, 3:])  # these have no flag, so training saw none missing
     return Basis.of(
         encoding, np.flatnonzero(encoding.sources == 1), [0, 2, 3, 4], rows_of(raw)
     ), raw

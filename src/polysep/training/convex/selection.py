@@ -17,22 +17,19 @@ from polysep.training.convex.problem import WILD, Sides, StoppingRule
 from polysep.training.convex.span import Span
 from polysep.training.convex.terms import Terms
 from polysep.training.data import Data
-from polysep.training.folds import held_out
+from polysep.training.folds import FEWEST_ROWS, held_out
 from polysep.training.rows import Rows
 from polysep.training.sources import keep_chances
 from polysep.training.validation import ValidationScore, evaluate
 
 FOLDS = 5
 SMALL_ROWS, SMALL_WORK = 1000, 2e8  # a table this small cannot spare a fifth: twice the folds
-FEWEST_ROWS = 10  # a smaller table, such as a truth table, needs each of its rows to be learnt
 VALIDATION_ROWS = 2000  # once this many are held out, further folds tell little more
 MANY_VOTERS, JURY = 32, 16  # past so many classes, the pairs of so many choose for them all
 ROWS_PER_TERM = 20  # with fewer, a surface is surer of its own rows than it should be
 VALIDATION_CELLS = 2**23  # of held-out scores
 TRAINED_ROWS = 20_000  # per fold: with more, alpha hardly matters
-STEP_WORK = (
-    8e9  # multiplications in one step of all binary problems and folds; past it, fewer rows train
-)
+STEP_WORK = 8e9  # multiplications in one step of all problems and folds; past it, fewer rows train
 ROUGH = 0.03  # a gap that is close enough to tell candidates apart
 STEP = 5.0  # from one alpha to the next
 # An SVM's C times a typical row's squared length, from the strongest penalty to the weakest.
@@ -118,15 +115,8 @@ def _lowest(terms: Terms, alphas: list[float], validation_scores: list[Validatio
     return Choice(terms, alphas[index] / STEP**shift, validation_scores[index])
 
 
-def _best_index(validation_scores: list[ValidationScore]) -> int:
-    return int(
-        np.argmin(
-            [
-                validation_score.loss / GAIN**index
-                for index, validation_score in enumerate(validation_scores)
-            ]
-        )
-    )
+def _best_index(scores: list[ValidationScore]) -> int:
+    return int(np.argmin([score.loss / GAIN**index for index, score in enumerate(scores)]))
 
 
 def _alphas(terms: Terms, problems: BinaryProblems, rows: Rows) -> list[float]:
@@ -204,11 +194,10 @@ class _Trial:
         return [Model(encoding, self.terms.surfaces(fold), rule, classes) for fold in folds]
 
     def _evaluate(self, models: list[Model]) -> ValidationScore:
-        parts = [
-            (model.encoded_scores(rows.X), rows.labels, rows.weights)
-            for model, rows in zip(models, self.validation, strict=True)
-        ]
-        return evaluate(*map(np.concatenate, zip(*parts, strict=True)))
+        pairs, held = zip(models, self.validation, strict=True), self.validation
+        scores = np.concatenate([model.encoded_scores(rows.X) for model, rows in pairs])
+        labels = np.concatenate([rows.labels for rows in held])
+        return evaluate(scores, labels, np.concatenate([rows.weights for rows in held]))
 
 
 def _thinned(rows: Rows, weights: Floats, share: float, rng: np.random.Generator) -> Rows:

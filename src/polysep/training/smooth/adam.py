@@ -1,4 +1,4 @@
-"""Minibatch Adam on rows in memory, in short rounds that can be interrupted or run on two threads."""
+"""Minibatch Adam on rows in memory, in short rounds that can be stopped, or run on two threads."""
 
 from dataclasses import dataclass, field
 from typing import NamedTuple

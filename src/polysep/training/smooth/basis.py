@@ -80,8 +80,10 @@ class Basis:
 
     def steps(self, planes: Planes) -> Floats:
         """Each face's own steps plus those that it shares, (entries, faces)."""
-        counts = np.diff(np.unique(planes.face_starts[planes.polyhedron_starts]))
-        own, shared = np.hsplit(planes.table.astype(np.float64), [len(planes.offsets)])
+        counts = np.diff(planes.face_starts[planes.polyhedron_starts])
+        table, n_faces = planes.table.astype(np.float64), len(planes.offsets)
+        own, shared = table[:, :n_faces], table[:, n_faces:]
+        counts = counts[counts > 0]
         return own + shared[:, : len(counts)].repeat(counts, axis=1)
 
     def surfaces(self, planes: Planes) -> Surfaces:

@@ -105,7 +105,7 @@ class BoostedTrees:
             context.check()
             self.trees.append(self._next_tree())
             scores = self._scores.take(self.held, axis=1).T
-            loss = self.held_weights @ self.loss.losses(scores, self.targets[self.held])
+            loss = float(self.held_weights @ self.loss.losses(scores, self.targets[self.held]))
             if loss <= (1 - 1e-4) * self._least_loss:
                 self.n_kept, self.held_scores, self._least_loss = len(self.trees), scores, loss
         return self

@@ -19,7 +19,7 @@ from polysep.training.validation import Scored, advantage, best_of, gain
 
 
 class CurveSearch:
-    """Starts with the probe: a few boosted trees, and one face with curves, which is a scorecard."""
+    """Starts with the probe: a few boosted trees, and a scorecard (one face with curves)."""
 
     def __init__(
         self,

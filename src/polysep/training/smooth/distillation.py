@@ -55,7 +55,7 @@ class MadeUpSample(Sample):
 def swapped(
     raw: Floats, weights: Floats, space: Floats, count: int, rng: np.random.Generator
 ) -> Floats:
-    """Rows drawn by weight, each with some cells from another: mostly one that is near in `space`."""
+    """Rows drawn by weight, each with some cells from another: mostly one near in `space`."""
     marks = (np.arange(count) + rng.random()) / count * weights.sum()
     rows = np.searchsorted(weights.cumsum()[:-1], marks)
     near = neighbours(space.astype(np.float32), np.zeros(len(raw), np.intp), weights, rng)

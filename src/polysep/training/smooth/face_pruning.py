@@ -12,7 +12,7 @@ from polysep.training.smooth.probes import Probes
 
 
 def fewer_faces(model: Model, probes: Probes, price: float, context: FitContext) -> Model:
-    """The model less each part that costs less loss than its size is worth, at `price` a doubling."""
+    """Without each part that saves less loss than its size costs, at `price` a doubling."""
     surfaces, owners = model.surfaces, model.rule.owners(len(model.classes))
     if not len(surfaces) < model.n_planes <= tuning.MOST_PRUNED:
         return model

@@ -56,7 +56,7 @@ def as_model(
     return Model(encoding, surfaces, settings.architecture.rule, data.classes, temperature)
 
 
-def stage(model: Model, rows: Rows, validation_error: float | None, chosen: bool) -> Stage:
+def stage(model: Model, rows: Rows, validation_error: float | None, chosen: bool = False) -> Stage:
     """A model's record, with its error on some raw training rows."""
     error = rows.error(model.raw_scores(rows.X).argmax(axis=1))
     return Stage(model.n_planes, error, validation_error, chosen)

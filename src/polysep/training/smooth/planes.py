@@ -16,7 +16,7 @@ from polysep.training.smooth.simd import aligned, padded, whole_lanes
 def blank(rule: Rule, basis: Basis, constants: Floats) -> Planes:
     """One level face for each class that has a surface under the rule, scoring its constant."""
     owns = np.isin(np.arange(len(constants)), rule.owners(len(constants)))
-    n_faces = np.count_nonzero(owns)
+    n_faces = int(owns.sum())
     weights = aligned(n_faces, whole_lanes(basis.width))
     table = aligned(len(basis.masses), whole_lanes(2 * n_faces))
     offsets = np.zeros(n_faces, np.float32)

@@ -23,7 +23,7 @@ class Probes:
 
     @classmethod
     def around(cls, rows: Rows, model: Model, loss: LogLoss, rng: np.random.Generator) -> "Probes":
-        """The rows, and others moved towards or away from a second: new data will fall there too."""
+        """The rows, and others moved to or from a second: new data will fall there too."""
         count = np.clip(tuning.PROBES_PER_PLANE * model.n_planes, *tuning.PROBES)
         count = min(count, tuning.PROBE_CELLS // rows.X.shape[1])
         # Every class keeps its share of places, so that a rare one is not pruned away unseen.

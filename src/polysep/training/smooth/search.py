@@ -9,7 +9,7 @@ import numpy as np
 from polysep.model import Model
 from polysep.training.context import FitContext, OutOfTime
 from polysep.training.data import Data
-from polysep.training.folds import ALL_ROWS, Folds
+from polysep.training.folds import ALL_ROWS, FEWEST_ROWS, Folds
 from polysep.training.losses import LogLoss
 from polysep.training.smooth import tuning
 from polysep.training.smooth.architectures import Shape
@@ -71,7 +71,8 @@ class Search:
 
     @property
     def leader(self) -> Candidate | Finished:
-        return best_of([self.best, self.rival]) if self.rival else self.best
+        best = self.best
+        return self.rival if self.rival and advantage(self.rival, best) > 0 else best
 
     def try_everything(self, with_curves: bool) -> None:
         with self._part(tuning.EXPLORING):
@@ -117,20 +118,22 @@ class Search:
         """The leader's model, with the path of the best trial."""
         leader, rows = self.leader, self.data.raw[self.sample.subsample(ALL_ROWS)]
         if isinstance(leader, Finished):
-            model, path = leader.model, [*self.best.trial.path, leader]
+            model, path = leader.model, self.best.trial.path
         else:
-            model, path = finished(leader, self.data, self.context, self.rng), [*leader.trial.path]
-        stages = []
-        for option in path:
-            beaten = isinstance(option, Candidate) and option is not leader
-            own = first_fold(option, self.data) if beaten else model
-            stages.append(stage(own, rows, option.score.error, chosen=not beaten))
+            model, path = finished(leader, self.data, self.context, self.rng), leader.trial.path
+        chosen = stage(model, rows, leader.score.error, chosen=True)
+        stages = [
+            chosen if own is leader else stage(first_fold(own, self.data), rows, own.score.error)
+            for own in path
+        ]
+        if leader is self.rival:
+            stages.append(chosen)
         return replace(model, path=tuple(stages))
 
     def unvalidated(self) -> Model:
         """Well-regularised hyperplanes, for a table in which no row can be held out."""
         rows = self.data.raw
-        if rows.groups is not None and len(rows) > self.sample.n_classes:
+        if rows.groups is not None and len(rows) >= max(FEWEST_ROWS, self.sample.n_classes + 1):
             raise ValueError(
                 "No group can be held out for validation without taking all of some class with "
                 "it: give finer groups, or none."

@@ -16,7 +16,7 @@ NEGLIGIBLE = 0.04  # a member with less weight is not worth asking
 
 
 class Teacher:
-    """`trees` and each candidate's planes are per fold, so `score` is of rows that none has seen."""
+    """`trees` and each candidate's planes are per fold, so `score` is of unseen rows."""
 
     complexity = tuning.CURVES
 

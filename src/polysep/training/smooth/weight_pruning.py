@@ -83,11 +83,11 @@ def _best_cut(
     """Of ever deeper cuts into parts of these sizes, the one whose loss and size cost least."""
     targets, ordered = probes.targets(model), np.sort(sizes)[::-1]
     best = without(0.0)
-    count = np.count_nonzero(ordered)
+    count = int(np.count_nonzero(ordered))
     least = probes.mean_loss(best, targets) + price * np.log2(max(count, 1))
     while count := int(tuning.KEPT_SHARE * count):
         context.check()
-        smaller, n_kept = without(ordered[count]), np.count_nonzero(ordered > ordered[count])
+        smaller, n_kept = without(ordered[count]), int(np.sum(ordered > ordered[count]))
         cost = probes.mean_loss(smaller, targets) + price * np.log2(max(n_kept, 1))
         if cost > least + price:
             break
@@ -97,7 +97,7 @@ def _best_cut(
 
 
 def _centres_and_sizes(model: Model, parts: Floats, probes: Probes) -> tuple[Floats, Floats]:
-    """Each feature's typical value, and the standard deviation of the part that each weight is in."""
+    """Each feature's typical value, and the standard deviation of each weight's part."""
     encoding = model.encoding
     kinds, centres = encoding.feature_table[:, 1], np.zeros(encoding.width)
     sizes, levels, others = np.zeros(parts.shape), kinds == LEVEL, np.flatnonzero(kinds != LEVEL)
