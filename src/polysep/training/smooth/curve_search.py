@@ -77,15 +77,9 @@ class CurveSearch:
         return teacher
 
     def student(self, teacher: Teacher, cap: float) -> Trial:
-        """Its faces share most of their curves, unless that leaves it far behind."""
-        sample, students = MadeUpSample(teacher, self.sample.n_classes, self.rng), []
-        for group_lasso in tuning.GROUP_LASSOS:
-            trial = self._trial(sample, tuning.STUDENT_PRIOR, group_lasso)
-            steps = _affordable(trial, tuning.STUDENT_EFFORT, cap)
-            students.append(started([(trial, steps)], self.context)[0].best)
-            if len(steps) == 1 or gain(teacher.score, trial.best.score) < tuning.CLOSE_TO_TEACHER:
-                break
-        return best_of(students).trial
+        sample = MadeUpSample(teacher, self.sample.n_classes, self.rng)
+        trial = self._trial(sample, tuning.STUDENT_PRIOR, tuning.GROUP_LASSO)
+        return started([(trial, _affordable(trial, tuning.STUDENT_EFFORT, cap))], self.context)[0]
 
     def _best_scorecard(self, flat: Candidate | None) -> Candidate:
         """Its temperature tells whether the usual prior made it too timid or too bold."""
@@ -117,4 +111,5 @@ def _affordable(trial: Trial, effort: float, cap: float) -> list[Step]:
     """The first sizes of curves: one face, and the others unless many classes make them costly."""
     sizes = curved_architecture(trial.sample.n_classes, cap).sizes
     first, *others = (Step(size, effort) for size in sizes)
+    first = first._replace(effort=effort / 2)
     return [first, *(step for step in others if trial.total_work(step) < tuning.CURVED_WORK)]

@@ -18,18 +18,19 @@ def grow(
     A trial with a `goal`, such as its teacher's score, also expects to close a part of the gap. So
     it may pass through a size that chance hid the worth of.
     """
-    last, place = trial.best, trial.path.index(trial.best)
+    path, hope = trial.path, 1.0
+    last = path[-1] if goal and trial.best.step.shape.planes == 1 else trial.best
     if last.step.shape.planes == 1 or last.score.perfect:
         return
-    expected = gain(last.score, trial.path[place - 1].score) if place else np.inf
-    hope = 1.0
+    expected = gain(last.score, path[path.index(last) - 1].score) if last is not path[0] else np.inf
     while True:
-        expected = max(expected, hope * gain(goal, trial.best.score) if goal else 0)
+        if goal:
+            expected = max(expected, hope * min(gain(goal, trial.best.score), tuning.WIDEST_GAP))
         steps = [step for step in _next_steps(last, cap) if _price(last, step, cap) < expected]
         if not steps:
             return
         options = extended([(trial, [step]) for step in steps], context, last)
-        trial.path.append(new := best_of(option for [option] in options))
+        path.append(new := best_of(option for [option] in options))
         context.note(f"grew to {new}")
         helped = trial.best is new
         expected = gain(new.score, last.score) if helped else 0

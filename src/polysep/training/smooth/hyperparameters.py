@@ -50,23 +50,23 @@ class Hyperparameters:
     def complexity(self) -> float:
         """Less regularisation counts as more size: chance flatters an overfitted model."""
         if self.architecture.curved:
-            return tuning.CURVES + (0 < self.group_lasso < max(tuning.GROUP_LASSOS))
+            return tuning.CURVES
         return float(np.log2(tuning.USUAL_NOISE / max(self.noise, tuning.LOW_NOISE / 2)))
 
     def row_work(self, shape: Shape, n_classes: int) -> int:
         return self.bases[0].work(shape.planes * len(self.architecture.rule.owners(n_classes)))
 
     def descent(self, fold: int, step: Step, loss: LogLoss, draws: float, n_faces: int) -> Descent:
-        basis = self.bases[fold]
+        basis, fade = self.bases[fold], tuning.L1_FADE**step.depth
         return Descent(
             loss,
             basis.width,
             basis.entries,
             noise=self.noise * step.noise_factor,
             reach=tuning.FULL_REACH * self.noise / (self.noise + tuning.HALF_WAY),
-            l1=self.l1 / tuning.L1_FADE**step.depth,
+            l1=self.l1 / fade,
             prior=self.prior,
-            group_lasso=self.group_lasso / n_faces**0.5,
+            group_lasso=self.group_lasso / fade / n_faces**0.5,
             draws=draws,
             row_work=basis.work(n_faces),
             rate_factor=step.rate_factor,
@@ -86,6 +86,6 @@ class Hyperparameters:
             noise,
             self.preconditioners[0].name,
             "sparse" * (self.l1 > 0),
-            f"group lasso {self.group_lasso:g}" * (self.group_lasso > 0),
+            "distilled" * (self.group_lasso > 0),
         )
         return ", ".join(filter(None, parts))

@@ -32,11 +32,12 @@ LONGER_STEPS = 2  # after so many steps, only a capped trial still tries that
 CAPPED_EFFORTS = 30.0, 150.0  # the least and the most for such a step at the cap
 # More training needs more noise, by these factors.
 NOISE_IF_LARGER, NOISE_IF_LONGER, NOISE_AT_THE_CAP = 1.15, 1.3, 1.7
-L1_FADE = 3  # each step divides the L1 weight by this, or it would undo the planes that it adds
+L1_FADE = 3  # each step divides the lassos by this, or they would undo the planes that it adds
 # A step of this much work must be expected to gain this share of the loss; others in proportion to
 # the square root of their work, counting none as less than cheap.
 COSTLY, CHEAP, WORTHWHILE = 2e9, 4e8, 0.03
 CATCHING_UP = 0.25  # of the gap to its teacher, that a student expects to close in one more step
+WIDEST_GAP = 0.15  # a wider one is made of detail that no student will follow
 PATIENT_ROWS = 20_000  # a table with more is allowed more work, by the fourth root of its rows
 
 # Complexity, in doublings, which `validation.advantage` prices
@@ -75,8 +76,7 @@ MOST_MADE_UP = 50_000, 160_000  # ...but no more than these...
 MADE_UP_CELLS = 2**23  # ...or than fill this many cells
 SWAPPED, NEAR = 0.25, 0.85  # the share of cells taken from another row, and of neighbours there
 STUDENT_EFFORT = 12
-GROUP_LASSOS = 3e-4, 5e-5  # on a student's own curves: the first makes faces share most of theirs
-CLOSE_TO_TEACHER = 0.01  # a student that is within this share of its loss needs no second try
+GROUP_LASSO = 2e-4  # on a student's own curves, so that its faces share most of theirs
 STUDENT_WORTH = 6  # a student's gains are small beside a noisy loss, but each is real
 
 # Boxes
