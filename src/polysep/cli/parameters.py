@@ -24,6 +24,7 @@ ModelKind = Annotated[
 ListParameters = Annotated[
     bool, typer.Option("--parameters", help="List the model's own options, such as --max-planes.")
 ]
+_SWITCHES = "verbose", "curves"  # the options that may be true or false
 _WORDS = {"none": None, "true": True, "false": False}
 
 
@@ -92,7 +93,7 @@ def configured(kind: str, values: Mapping[str, Any]) -> Any:
                     else "see --help and --parameters."
                 )
             )
-        if isinstance(value, bool) and not isinstance(known[name], bool):
+        if isinstance(value, bool) and name not in _SWITCHES:
             raise ValueError(f"{_option(name)} needs a value.")
         if name == "random_state" and not (value is None or (type(value) is int and value >= 0)):
             raise ValueError(f"--random-state takes an integer from 0, not {value!r}.")

@@ -40,7 +40,7 @@ def grow(
 def _next_steps(last: Candidate, cap: float) -> list[Step]:
     """The steps that might better a candidate. Only cheap ones are tried side by side."""
     trial, (shape, effort, noise, depth, _) = last.trial, last.step
-    shapes = [larger.within(cap) for larger in _doubled(shape, trial)]
+    shapes = [larger.within(cap) for larger in _doubled(shape, trial.sample.n_classes)]
     shapes = [larger for larger in shapes if larger.planes > shape.planes]
     longer = Step(shape, tuning.LONGER * effort, tuning.NOISE_IF_LONGER * noise, depth + 1)
     if not shapes:
@@ -53,13 +53,13 @@ def _next_steps(last: Candidate, cap: float) -> list[Step]:
     return list(dict.fromkeys([first, *cheap]))
 
 
-def _doubled(shape: Shape, trial: Trial) -> list[Shape]:
-    """The likelier first. With more than two classes, rivals lend each other faces."""
+def _doubled(shape: Shape, n_classes: int) -> list[Shape]:
+    """The likelier first. Rival classes lend each other faces, so many classes need few."""
     polyhedra, faces = shape
     shapes = [Shape(2 * polyhedra, faces), Shape(polyhedra, 2 * faces)]
-    if trial.sample.n_classes > 2:
-        return shapes[:1]
-    return shapes[::-1] if polyhedra == 1 or polyhedra > 2 * faces > 2 else shapes
+    if polyhedra == 1 or polyhedra > tuning.POLYHEDRA_PER_FACE * faces * (n_classes - 1):
+        shapes.reverse()
+    return shapes if n_classes == 2 else shapes[:1]
 
 
 def _at_the_cap(longer: Step, trial: Trial) -> list[Step]:

@@ -42,7 +42,9 @@ class StreamedSample(Sample):
     def __init__(self, shards: Shards, like: Sample, width: int, rng: np.random.Generator) -> None:
         held = shards.held
         super().__init__(Folds(held, held.weights[None], like.folds.loss), like.n_classes, rng)
-        self.n_rows, self.constants = shards.n_rows, like.constants
+        self.constants = like.constants
+        # Most rows of so large a table repeat what others say, so effort rises more slowly.
+        self.unit = like.unit * (shards.n_rows / len(like.rows)) ** 0.25
         self.worth = max(1.0, shards.n_rows / tuning.PATIENT_ROWS) ** 0.25
         self._set: Trainable = Stream(shards)
         if shards.n_rows <= min(GATHERED_ROWS, GATHERED_CELLS / width):

@@ -41,17 +41,12 @@ class Sample:
 
     def __init__(self, folds: Folds, n_classes: int, rng: np.random.Generator) -> None:
         self.folds, self.rows, self.n_classes = folds, folds.rows, n_classes
-        self.n_rows: float = len(self.rows)  # that are trained on
+        self.unit = tuning.EFFORT_UNIT * len(self.rows) ** 0.5  # rows drawn, per unit of effort
         self.worth = 1.0  # the factor on the worth of a gain, and on the work that is allowed
         self.constants = folds.loss.constant(self.rows.labels, folds.counts(ALL_ROWS), n_classes)
         self.seed = int(rng.integers(2**62))
         self._designs: dict[object, Floats] = {}
         self._neighbours: dict[int, Neighbours] = {}
-
-    @property
-    def unit(self) -> float:
-        """The rows drawn for one unit of effort."""
-        return tuning.EFFORT_UNIT * float(np.sqrt(self.n_rows))
 
     def design(self, basis: Basis) -> Floats:
         if basis.key not in self._designs:

@@ -28,6 +28,7 @@ MOST_MIXED = 512  # features; a wider table is only ever rescaled, as whitening 
 SHRINK, JITTER = 0.6, 0.1  # copies of a face must differ, and be soft enough to find new rows
 GROWTH_EFFORTS = 6.0, 16.0  # the least and the most for a step that doubles the size
 LONGER, LEAST_LONGER = 3, 12.0  # a step that keeps the size has this factor on its effort, or this
+POLYHEDRA_PER_FACE = 3  # and per rival class, past which faces double first
 LONGER_STEPS = 2  # after so many steps, only a capped trial still tries that
 CAPPED_EFFORTS = 30.0, 150.0  # the least and the most for such a step at the cap
 # More training needs more noise, by these factors.
