@@ -13,7 +13,7 @@ def test_the_error_ratio_is_a_geometric_mean_with_slack():
     ).assign(size_kb=1.0, planes=np.nan)
     ratios = compare.ratios(rows, "svm")["error"].to_dict()
     assert ratios == pytest.approx({"svm": 1, "polysep": 1, "lightgbm": 2})
-    assert "| a | **0.50** | 1.50 | 7.50 |" in report.markdown(report.errors(rows))
+    assert "| a | **0.5** | 1.5 | 7.5 |" in report.markdown(report.side_by_side(rows, "error"))
 
 
 def test_probabilities_are_scored_against_their_own_classes():
