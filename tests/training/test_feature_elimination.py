@@ -49,6 +49,11 @@ def test_a_table_beyond_the_sample_keeps_the_same_columns(monkeypatch):
     assert fitted.score(X, np.sign(X.x2)) > 0.99
 
 
+def test_two_groups_are_enough():
+    X = noise(200, 4)
+    assert used(MaxMinClassifier(max_features=1).fit(X, X.x2 > 0, groups=X.index % 2)) == {"x2"}
+
+
 def test_a_generous_limit_changes_nothing():
     X = noise(100, 3)
     y = np.sign(X.x0 + X.x1)

@@ -8,7 +8,8 @@ from scipy.special import softmax
 from sklearn.metrics import log_loss
 
 from polysep.training.calibration import intercept_corrections
-from polysep.training.folds import held_out
+from polysep.training.folds import Folds, held_out
+from polysep.training.losses import LOG_LOSS
 from polysep.training.rows import Rows
 from polysep.training.validation import Option, best_of, evaluate
 
@@ -69,6 +70,16 @@ def test_folds_keep_groups_whole_and_every_class_in_training():
     held = held_out(replace(rows, groups=groups), 5, rng)
     assert all(np.ptp(held[:, groups == group], axis=1).max() == 0 for group in set(groups))
     assert held[:, 0].sum() == 0
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_folds_of_groups_hold_out_enough_rows_of_every_class(seed):
+    groups = np.append(np.arange(9000) % 30, np.arange(30, 70))  # the last are of one row each
+    rows = Rows(np.zeros((9040, 1)), groups % 10, np.ones(9040), np.ones(9040, int), groups)
+    folds = Folds.stratified(rows, LOG_LOSS, np.random.default_rng(seed))
+    unseen = (folds.trained[:-1] == 0).any(axis=0)
+    assert unseen.sum() == len(folds.labels) >= 1500
+    assert len(set(rows.labels[unseen])) == 10
 
 
 def test_the_copies_of_a_row_are_divided_among_the_folds():

@@ -12,11 +12,16 @@ CLOSER = 0.25  # and at last in steps of this power
 CORRECTION_STEPS = 20  # of L-BFGS; the scores start nearly level
 
 
-def best_temperature(scores: Floats, labels: Indices, shares: Floats, loss: LogLoss) -> float:
-    """The divisor of (rows, classes) scores that gives the least loss. `shares` add up to 1."""
+def best_temperature(
+    scores: Floats, labels: Indices, shares: Floats, n_draws: float, loss: LogLoss
+) -> float:
+    """The divisor of (rows, classes) scores that gives the least loss.
+
+    `shares` add up to 1, and the rows stand for `n_draws` independent ones.
+    """
     # Rows that are all right would drive the temperature to zero, and the probabilities to a
     # certainty that so few rows cannot show. So each label is doubted a little, as by Platt.
-    doubt = 1 / (len(labels) + 2)
+    doubt = 1 / (n_draws + 2)
     scores = np.asarray(scores, np.float32, order="F")
     targets = (1 - doubt) * loss.targets(labels, scores.shape[1]) + doubt / scores.shape[1]
 
@@ -24,7 +29,7 @@ def best_temperature(scores: Floats, labels: Indices, shares: Floats, loss: LogL
         return float(shares @ loss.losses(scores * np.float32(2.0**-power), targets))
 
     best, around = 0, [mean_loss(-1), mean_loss(0), mean_loss(1)]
-    coldest = max(COLDEST, 1 - np.log2(len(labels)))  # or one close call of few would set the scale
+    coldest = max(COLDEST, 1 - np.log2(n_draws))  # or one close call of few would set the scale
     while around[0] < around[1] and best > coldest:
         best, around = best - 1, [mean_loss(best - 2), *around[:2]]
     while around[2] < around[1] and best < HOTTEST:

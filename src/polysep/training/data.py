@@ -21,6 +21,7 @@ from polysep.training.sources import Labelled, Result, Shards, Source, Split
 SAMPLE_ROWS, SAMPLE_CELLS = 100_000, 2**25  # the most that is ever dense in memory at once
 HELD_PARTS = 12  # of a large table one row, or one group, in so many is held out of the shards...
 VALIDATION_SHARE = 0.4  # ...but no more rows validate than this share of a sample's
+MOST_HELD = 0.25  # held-out groups never train, so if they are more the sample alone does
 SCARCE = 20  # a class with fewer rows than this in the sample is never held out
 SHARD_ROWS, SHARD_PARTS = 2**15, 8  # a block has so many rows, or this part of a sample's cells
 FEW_LEVELS = 32  # a category with more is looked up, and is never made one column per level
@@ -56,21 +57,26 @@ class Data:
         return self.source.reduce(of_block, operator.add, self.encoding.width)
 
     def shuffled(self, convert: Callable[[Rows], Rows], rng: np.random.Generator) -> Shards | None:
-        """The raw table in class-mixed blocks, each converted; None if no row can be held out."""
+        """The raw table in class-mixed blocks, each converted; None if no row can be spared."""
         sample, width, groups = self.raw, _row_cells(self.encoding, one_hot=False), None
         share = VALIDATION_SHARE * _sample_size(width) / self.n_rows
         if sample.groups is None:
             common = np.bincount(sample.labels, sample.copies) >= SCARCE
             shares = common * min(share, 1 / HELD_PARTS)
         else:
-            held = max(held_out(sample, HELD_PARTS, rng), key=np.count_nonzero) > 0
-            groups = np.unique(sample.groups[held])
-            shares = np.full(len(self.classes), min(1, share * HELD_PARTS) * held.any())
+            folds = held_out(sample, HELD_PARTS, rng) > 0
+            parts = folds.mean(axis=1)
+            best = np.where(parts > 0, np.abs(parts - 1 / HELD_PARTS), np.inf).argmin()
+            if not 0 < parts[best] <= MOST_HELD:
+                return None
+            groups = np.unique(sample.groups[folds[best]])
+            shares = np.full(len(self.classes), min(1, share / parts[best]))
         if not shares.any():
             return None
         size = min(SHARD_ROWS, _sample_size(SHARD_PARTS * width) or 1)
-        converters = self._of_block(_same), self._of_block(convert)
-        shards = self.source.shuffled(Split(self.seed, shares, groups), size, *converters)
+        read, repeats = self._of_block(_same), sample.trials.max() > 1
+        split = Split(self.seed, shares, groups, None if repeats or groups is not None else read)
+        shards = self.source.shuffled(split, size, read, self._of_block(convert))
         return shards if len(shards.held) else None
 
     def _of_block(self, function: Callable[[Rows], Result]) -> Callable[[Labelled], Result]:

@@ -9,16 +9,16 @@ from polysep.model import Model
 from polysep.model.arrays import Floats, Indices
 from polysep.training.context import FitContext
 from polysep.training.data import Data
-from polysep.training.folds import Folds, held_out
+from polysep.training.folds import FOLDS, Folds, held_out
 from polysep.training.losses import LOG_LOSS
 
 NOT_SELECTED = "max_features left it out"
-FOLDS, VALIDATION_ROWS = 3, 300  # each fold chooses anew, so only as many as hold out these rows
+OUTER_ROWS = 300  # each outer fold chooses anew, so there are only as many as hold out these rows
 SCREENED = 512  # a wider table is first cut to this many columns, by their class means alone
 SHUFFLED_ROWS = 2000  # rows on which a column's worth is measured...
 SHUFFLED_WORK = 2e9  # ...or as many as this many multiplications allow, for all columns together
 READING = 16  # multiplications that cost as much as reading one column
-FEWEST_ROWS = 200
+FEWEST_SHUFFLED = 200
 
 Train = Callable[[Data], Model]
 
@@ -33,14 +33,12 @@ def with_best_columns(
     """
     if limit is None or len(data.encoding.used) <= limit:
         return train(data)
-    rows, n_folds = data.raw, FOLDS if len(data.raw) < 5 * VALIDATION_ROWS else 5
-    held = held_out(rows, n_folds, rng)
-    folds = Folds(
-        rows, held[held.any(axis=1)][: -(-VALIDATION_ROWS * n_folds // len(rows))], LOG_LOSS
-    )
-    scores = []
+    rows, scores = data.raw, []
+    folds = Folds.stratified(rows, LOG_LOSS, rng, OUTER_ROWS)
     for fold in folds.numbers:
-        trained = replace(rows, weights=folds.trained[fold])[folds.trained[fold] > 0]
+        trained = folds.training_rows(fold)
+        if not held_out(trained, FOLDS, rng).any():  # too few groups are left to hold one out
+            trained = replace(trained, groups=None)
         with context.using(1 / (len(folds.numbers) + 2 - fold)):
             chosen = _eliminated(train, data.of_rows(trained), limit, context, rng)
             model = train(chosen)
@@ -99,7 +97,7 @@ def _losses_without(model: Model, data: Data, rng: np.random.Generator) -> Float
     """Per column in use, the model's loss once that column is shuffled among the rows."""
     columns, sample = _used(data), data.raw
     work = len(columns) * (model.surfaces.weights.size + READING * len(columns))
-    count = int(np.clip(SHUFFLED_WORK / work, FEWEST_ROWS, SHUFFLED_ROWS))
+    count = int(np.clip(SHUFFLED_WORK / work, FEWEST_SHUFFLED, SHUFFLED_ROWS))
     drawn = rng.choice(len(sample), (2, count), p=sample.weights / sample.weights.sum())
     rows, donors = sample[drawn[0]], sample.X[drawn[1]]
     targets, losses = LOG_LOSS.targets(rows.labels, len(model.classes)), []

@@ -1,6 +1,6 @@
 """Cross-validation folds: which rows each holds out, and the score of all those rows together."""
 
-from math import ceil
+from dataclasses import replace
 
 import numpy as np
 
@@ -32,13 +32,25 @@ class Folds:
         self.trials = (held / rows.weights * rows.trials)[held > 0]
 
     @classmethod
-    def stratified(cls, rows: Rows, loss: LogLoss, rng: np.random.Generator) -> "Folds":
-        """As many folds as tell something; none, if no row can be spared."""
-        held = held_out(rows, max(FOLDS, len(rows) // FOLD_ROWS), rng)
-        needed = (
-            ceil(VALIDATION_ROWS * FOLDS / len(rows)) if rows.copies.sum() >= FEWEST_ROWS else 0
-        )
-        return cls(rows, held[held.any(axis=1)][:needed], loss)
+    def stratified(
+        cls, rows: Rows, loss: LogLoss, rng: np.random.Generator, enough: int = VALIDATION_ROWS
+    ) -> "Folds":
+        """As many folds as hold out `enough` rows; none, if no row can be spared.
+
+        A fold of whole groups may lack a large class. Then more follow, until one has it.
+        """
+        n_folds = max(FOLDS, len(rows) // FOLD_ROWS)
+        held = held_out(rows, n_folds, rng)
+        held = held[held.any(axis=1) & (rows.copies.sum() >= FEWEST_ROWS)]
+        wanted = np.bincount(rows.labels, held.any(axis=0)) >= n_folds
+        counts, n_needed = np.zeros(len(wanted)), 0
+        while n_needed < len(held) and (counts.sum().round() < enough or not counts[wanted].all()):
+            counts += np.bincount(rows.labels, held[n_needed] / rows.weights)
+            n_needed += 1
+        return cls(rows, held[:n_needed], loss)
+
+    def training_rows(self, fold: int) -> Rows:
+        return replace(self.rows, weights=self.trained[fold])[self.trained[fold] > 0]
 
     def evaluate(self, scores: list[Floats]) -> ValidationScore:
         """Of each fold's class scores for the rows that it held out."""

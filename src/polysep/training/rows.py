@@ -1,4 +1,4 @@
-"""Encoded training rows, and how they are divided into validation folds."""
+"""Training rows, raw or encoded, and the merging of those that are equal."""
 
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -45,14 +45,21 @@ class Rows:
 
     def merged(self) -> "Rows":
         """Equal rows as one, in an order that does not depend on the table's."""
-        tags = self.labels if self.groups is None else self.groups * MAX_CLASSES + self.labels
-        bits = np.asarray(self.X, np.float64).view(np.uint64), tags.astype(np.uint64)
+        bits = self._bits()
         first, same = _distinct(*bits, np.argsort(_hashes(*bits)))
         weights = np.asarray(np.bincount(same, self.weights), np.float64)
         copies = np.bincount(same, self.copies).astype(np.intp)
         if len(first) <= TALLY_ROWS:
             copies = np.maximum(copies, weights.clip(max=1e9).round().astype(np.intp))
         return replace(self[first], weights=weights, copies=copies)
+
+    def lots(self) -> Floats:
+        """A number from 0 to 1 for each row, as if at random, but the same for equal rows."""
+        return (_hashes(*self._bits()) >> np.uint64(40)) / 2.0**24
+
+    def _bits(self) -> tuple[Any, Any]:
+        tags = self.labels if self.groups is None else self.groups * MAX_CLASSES + self.labels
+        return np.asarray(self.X, np.float64).view(np.uint64), tags.astype(np.uint64)
 
     @cached_property
     def trials(self) -> Indices:

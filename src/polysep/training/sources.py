@@ -18,19 +18,19 @@ Visit = tuple[Callable[[Any, Rows], Any], int]  # a step from state to state, an
 
 
 class Split(NamedTuple):
-    """Which rows of a large table are held out, and which of those are used for validation.
-
-    A sample with the same seed takes the lowest lots, and the validation rows are the highest.
-    """
+    """Which rows of a large table are held out, and which of those are used for validation."""
 
     seed: int
     shares: Floats  # of each class, that validate
     groups: Indices | None  # those that are held out whole
+    read: Convert | None  # to raw rows, if equal rows must be held out together
 
     def of(self, part: "Labelled") -> tuple[Mask, Mask]:
         """The rows to train on, and those to validate on."""
-        present = part.weights > 0
-        validating = part.lots(self.seed) >= (1 - self.shares).astype(np.float32)[part.labels]
+        present, lots = part.weights > 0, part.lots(self.seed)
+        if self.read:
+            lots[present] = np.concatenate([self.read(block).lots() for block in part.blocks()])
+        validating = lots >= (1 - self.shares).astype(np.float32)[part.labels]
         held = validating
         if part.groups is not None and self.groups is not None:
             held = np.isin(part.groups, self.groups)

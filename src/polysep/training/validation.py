@@ -57,10 +57,10 @@ def evaluate(
 ) -> ValidationScore:
     """Score (rows, classes) against the labels."""
     shares = weights / weights.sum()
-    temperature = best_temperature(scores, labels, shares, loss)
+    trials = np.ones(len(labels)) if trials is None else trials
+    temperature = best_temperature(scores, labels, shares, trials.sum(), loss)
     parts = shares * loss.losses(scores / temperature, loss.targets(labels, scores.shape[1]))
     error = float(shares @ (scores.argmax(axis=1) != labels))
-    trials = np.ones(len(labels)) if trials is None else trials
     baseline = loss.baseline(labels, shares)
     return ValidationScore(float(parts.sum()), baseline, error, temperature, parts, trials)
 

@@ -119,6 +119,14 @@ def test_columns_chosen_from_noise_do_not_validate_or_give_confidence():
     assert fitted.predict_proba(rng.normal(size=(500, 700))).max(axis=1).mean() < 0.7
 
 
+def test_many_copies_of_few_rows_give_their_own_odds():
+    counts = [19_980, 20, 20, 19_980]
+    fitted = MaxMinClassifier().fit(
+        np.repeat([0.0, 0, 1, 1], counts)[:, None], np.repeat([0, 1, 0, 1], counts)
+    )
+    assert fitted.predict_proba([[0.0], [1.0]]).min(axis=1) == pytest.approx(0.001, rel=0.6)
+
+
 def test_a_huge_placeholder_does_not_flatten_its_column():
     rng = np.random.default_rng(0)
     X = rng.normal(50, 10, (2000, 4))

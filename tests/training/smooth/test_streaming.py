@@ -88,7 +88,6 @@ def test_each_row_is_shuffled_into_one_block_and_blocks_mix_the_classes(order):
     y[12_345] = 2
     parts, (sampled, held, *blocks) = shuffled(rows[:, None], y, weights)
     np.testing.assert_array_equal(np.sort(np.concatenate([held, *blocks])), rows[weights])
-    assert not np.isin(held, sampled).any()
     assert 12_345 in sampled
     assert 12_345 not in held
     assert all(abs(part.labels.mean() - 0.5) < 0.1 for part in parts[1:])
@@ -101,6 +100,36 @@ def test_a_group_is_held_out_whole():
     assert not np.isin(held // 100, np.concatenate(blocks) // 100).any()
 
 
+def test_oversampled_copies_do_not_validate_each_other():
+    rng = np.random.default_rng(0)
+    X = np.vstack([rng.normal(size=(6000, 6)), rng.normal(size=(150, 6)).repeat(40, axis=0)])
+    fit = MaxMinClassifier(n_jobs=1).fit(X, np.arange(len(X)) >= 6000)
+    assert fit.predict_proba(rng.normal(size=(2000, 6))).max(axis=1).mean() < 0.7
+
+
+def test_the_validation_error_is_that_of_new_groups():
+    """Each group has a place and a label of its own, which says nothing of any other group."""
+    rng = np.random.default_rng(0)
+    groups = rng.integers(600, size=12_000)
+    X = rng.normal(size=(600, 8))[groups] + 0.01 * rng.normal(size=(len(groups), 8))
+    fit = MaxMinClassifier(n_jobs=1).fit(X, groups % 2, groups=groups)
+    assert min(stage.validation_error for stage in fit.path_) > 0.25
+
+
+def test_no_rows_are_held_back_from_a_table_of_two_groups():
+    rows = np.arange(10_000)
+    X, y = np.random.default_rng(0).normal(size=(len(rows), 2)), rows // 2 % 2
+    X[rows, rows % 2] += 8 * y  # each group shows the class in a column of its own
+    assert MaxMinClassifier().fit(X, y, groups=rows % 2).model_.surfaces.weights.any(axis=0).all()
+
+
+def test_a_hyperplane_is_streamed_where_it_is_as_good():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(40_000, 3))
+    y = X.sum(axis=1) + rng.logistic(size=len(X)) > 0
+    assert MaxMinClassifier().fit(X, y).model_.n_planes == 1
+
+
 def test_weights_move_the_boundary_to_where_the_odds_put_it():
     rng = np.random.default_rng(0)
     X = rng.uniform(0, 1, (40_000, 1))
@@ -109,7 +138,7 @@ def test_weights_move_the_boundary_to_where_the_odds_put_it():
     assert fit.predict([[0.1], [0.3]]).tolist() == [False, True]  # 4 x = 1 - x at 0.2
 
 
-def test_boxes_stay_unless_planes_beat_them():
+def test_boxes_that_win_on_the_sample_stay():
     X = np.random.default_rng(0).integers(10, size=(30_000, 4))
     y = (X[:, 0] > 6) & (X[:, 1] > 2) | (X[:, 2] < 2)
     fit = MaxMinClassifier().fit(X, y)

@@ -21,7 +21,7 @@ HARD = 1e-7  # a temperature at which pruning sees only labels
 
 
 @dataclass(frozen=True)
-class Finished:
+class Boxes:
     """A model that needs no more training, with its score on held-out rows."""
 
     model: Model
@@ -29,7 +29,7 @@ class Finished:
     complexity: float
 
 
-def boxes(
+def find_boxes(
     sample: Sample,
     basis: Basis,
     data: Data,
@@ -37,7 +37,7 @@ def boxes(
     cap: float,
     context: FitContext,
     rng: np.random.Generator,
-) -> Finished | None:
+) -> Boxes | None:
     """None where they stand no chance against the rival, or are too many for the cap."""
     folds, rows, n_classes = sample.folds, sample.rows, sample.n_classes
     seconds = min(len(rows) * basis.width, MOST_CELLS) * CELL_SECONDS * len(folds.trained)
@@ -61,7 +61,7 @@ def boxes(
         weights: Floats = np.zeros((len(surfaces.offsets), data.encoding.width))
         weights[:, basis.dense] = surfaces.weights
         found = Model(data.encoding, replace(surfaces, weights=weights), rule, data.classes, HARD)
-        probes = Probes.around(rows[folds.trained[fold] > 0], found, folds.loss, seeds[fold])
+        probes = Probes.around(folds.training_rows(fold), found, folds.loss, seeds[fold])
         return fewer_faces(found, probes, 0, context)
 
     # Trees are slow, so of a large table one first sees a part, and must do nearly as well.
@@ -82,4 +82,4 @@ def boxes(
     context.note(f"tried {last.n_planes:,} sides of boxes: {score}")
     # A side has one weight, where a plane has one for each input.
     complexity = float(np.log2(last.n_planes / basis.n_inputs))
-    return Finished(replace(last, temperature=score.temperature), score, complexity)
+    return Boxes(replace(last, temperature=score.temperature), score, complexity)

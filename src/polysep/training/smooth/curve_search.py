@@ -38,8 +38,7 @@ class CurveSearch:
         self._boost(int(np.clip(tuning.PROBE_WORK / self.round_work, *tuning.PROBE_ROUNDS)))
 
         def basis(fold: int) -> Basis:
-            trained = replace(sample.rows, weights=folds.trained[fold])[folds.trained[fold] > 0]
-            return curved_basis(encoding, trained, self.trees[fold])
+            return curved_basis(encoding, folds.training_rows(fold), self.trees[fold])
 
         # The last descent starts from the first fold's planes, and so keeps its knots.
         bases = context.map(basis, folds.numbers)
@@ -64,7 +63,7 @@ class CurveSearch:
         if step.shape.planes == 1:
             return []
         effort = np.clip(
-            4 * tuning.TRIAL_WORK * step.effort / trials[0].work(step), *tuning.MEMBER_EFFORTS
+            tuning.MEMBER_WORK * step.effort / trials[0].work(step), *tuning.MEMBER_EFFORTS
         )
         jobs = [(trial, [step._replace(effort=float(effort))]) for trial in trials]
         return [trial.best for trial in started(jobs, self.context)]

@@ -69,7 +69,7 @@ def _coordinates(basis: Basis, raw: Floats, rng: np.random.Generator) -> Floats:
     """Two numbers per looked-up cell: a number's rank twice, or a random point for a level."""
     entries = basis.entries
     is_curve = entries.links.repeat(np.diff(entries.starts))[:, None]
-    ranks = 2.5 * (entries.means - basis.masses / 2)[:, None]
-    places = np.where(is_curve, ranks, rng.normal(0, 0.7, (len(ranks), 2)))
+    ranks = tuning.RANK_RANGE * (entries.means - basis.masses / 2)[:, None]
+    places = np.where(is_curve, ranks, rng.normal(0, tuning.LEVEL_SPREAD, (len(ranks), 2)))
     nearest = entries.starts[:-1] + np.rint(basis.lookups.positions(raw)).astype(np.intp)
     return places[nearest].reshape(len(raw), -1)

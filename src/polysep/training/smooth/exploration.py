@@ -101,14 +101,15 @@ class Explorer:
 
         def relevance(fold: int) -> Floats:
             slopes = preconditioners.relevance(best.planes[fold], mapped[fold])
-            return slopes / slopes.mean() + 0.02
+            return slopes / slopes.mean() + tuning.LEAST_RELEVANCE
 
         def whitening(fold: int) -> Floats:
             return preconditioners.half_whitening(mapped[fold], sample.rows.labels[picks[fold]])
 
         slopes = self.context.map(relevance, sample.folds.numbers)
         slopes.append(np.mean(slopes, axis=0))
-        found = [remapped("relevance", lambda fold: slopes[fold] ** (0.6 if is_plain else 0.9))]
+        power = tuning.RELEVANCE_POWERS[not is_plain]
+        found = [remapped("relevance", lambda fold: slopes[fold] ** power)]
         # Zero weights do not survive a map that mixes features, so no trial has both.
         if width <= tuning.MOST_MIXED and not settings.l1:
             found.append(remapped("whitened", whitening))

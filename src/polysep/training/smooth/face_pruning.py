@@ -24,7 +24,11 @@ def fewer_faces(model: Model, probes: Probes, price: float, context: FitContext)
         """(faces, probes)"""
         context.check()
         part = Model(model.encoding, Surfaces.of([[planes[faces]]]), Sign(), np.arange(2))
-        return (part.face_scores(probes.raw).T / model.temperature).astype(np.float32, order="C")
+        blocks = np.array_split(
+            probes.raw, 1 + len(probes.raw) * part.n_planes // tuning.PROBE_CELLS
+        )
+        found = [(part.face_scores(raw).T / model.temperature).astype(np.float32) for raw in blocks]
+        return np.ascontiguousarray(np.hstack(found))
 
     def prune(surface: int) -> list[Floats]:
         polyhedra, own = list(surfaces.polyhedra(surface)), scores[owners[surface]]

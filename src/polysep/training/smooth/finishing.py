@@ -27,7 +27,8 @@ def finished(best: Candidate, data: Data, context: FitContext, rng: np.random.Ge
     """Each assignment betters the model, and time may run out between any two."""
     model = first_fold(best, data)
     with suppress(OutOfTime):
-        inputs = needed_inputs(best, context)
+        # Shards are encoded once and for all, so only `fewer_weights` drops their columns.
+        inputs = needed_inputs(best, context) if data.complete else None
         context.note(f"training {model.n_planes:,} planes on every row")
         settings, planes = _retrained(best, inputs, tuning.FINAL_LENGTH, context)
         planes = raised(planes, _corrections(best))

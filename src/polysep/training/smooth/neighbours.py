@@ -7,7 +7,7 @@ import numpy as np
 from polysep.model.arrays import Floats, Indices
 from polysep.training.smooth.sampler import NEIGHBOURS, Neighbours
 
-FEWEST_ROWS, CELL_ROWS = 7, 512  # neighbours are sought among more than the first, up to the last
+CELL_ROWS = 512  # the most among which neighbours are sought
 
 
 def neighbours(X: Floats, labels: Indices, weights: Floats, rng: np.random.Generator) -> Neighbours:
@@ -20,7 +20,7 @@ def neighbours(X: Floats, labels: Indices, weights: Floats, rng: np.random.Gener
     rows = rng.permutation(np.flatnonzero(weights))
     rows = rows[np.argsort(labels[rows], kind="stable")]
     for members in np.split(rows, np.flatnonzero(np.diff(labels[rows])) + 1):
-        for cell in _cells(X, members) if len(members) > FEWEST_ROWS else ():
+        for cell in _cells(X, members) if len(members) >= NEIGHBOURS else ():
             parts = np.resize(np.arange(len(cell)), (NEIGHBOURS, -(-len(cell) // NEIGHBOURS)))
             own = X[cell]
             distances = np.einsum("ij,ij->i", own, own) / 2 - own @ own.T

@@ -35,7 +35,7 @@ class Probes:
         weights = kept.weights * totals / np.bincount(kept.labels, kept.weights)[kept.labels]
         first, second = rng.integers(len(kept), size=(2, count))
         start, end = kept.X[first], kept.X[second]
-        moved = start + rng.uniform(-0.15, 0.35, (count, 1)) * np.nan_to_num(end - start)
+        moved = start + rng.uniform(*tuning.PROBE_MOVES, (count, 1)) * np.nan_to_num(end - start)
         levels = model.encoding.categorical
         swaps = rng.random((count, len(levels))) < tuning.SWAPPED
         moved[:, levels] = np.where(swaps, end[:, levels], start[:, levels])

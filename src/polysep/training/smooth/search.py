@@ -14,7 +14,7 @@ from polysep.training.losses import LogLoss
 from polysep.training.smooth import tuning
 from polysep.training.smooth.architectures import Shape
 from polysep.training.smooth.basis import Basis
-from polysep.training.smooth.boxes import Finished, boxes
+from polysep.training.smooth.boxes import Boxes, find_boxes
 from polysep.training.smooth.curve_search import CurveSearch
 from polysep.training.smooth.exploration import Explorer
 from polysep.training.smooth.finishing import as_model, finished, first_fold, stage
@@ -56,7 +56,7 @@ class Search:
         self.data, self.sample, self.cap, self.context, self.rng = data, sample, cap, context, rng
         self.flat = Explorer(sample, Basis.flat(data.encoding, data.raw), cap, context, rng)
         self.trials: list[Trial] = []
-        self.rival: Finished | None = None  # boxes, or a large table's best from its sample
+        self.boxes: Boxes | None = None
 
     @property
     def best(self) -> Candidate:
@@ -70,9 +70,9 @@ class Search:
         return other if advantage(_with_several_faces(other), simple) > 0 else simple
 
     @property
-    def leader(self) -> Candidate | Finished:
+    def leader(self) -> Candidate | Boxes:
         best = self.best
-        return self.rival if self.rival and advantage(self.rival, best) > 0 else best
+        return self.boxes if self.boxes and advantage(self.boxes, best) > 0 else best
 
     def try_everything(self, with_curves: bool) -> None:
         with self._part(tuning.EXPLORING):
@@ -86,7 +86,7 @@ class Search:
                 grow(flat.trial, self.cap, self.context)
         with suppress(OutOfTime):
             where = self.sample, self.flat.basis, self.data
-            self.rival = boxes(*where, self.best.score, self.cap, self.context, self.rng)
+            self.boxes = find_boxes(*where, self.best.score, self.cap, self.context, self.rng)
         if curves:
             self._distil(curves, [flat.trial.best])
 
@@ -97,27 +97,27 @@ class Search:
             self.trials = [self.flat.make_do()]
 
     def stream(self) -> None:
-        """Grow the best hyperparameters on the whole table. The sample's model is their rival."""
+        """Grow the best hyperparameters on the whole table, or failing that on the sample.
+
+        What the sample taught cannot compete with them, as it has seen rows that they hold out.
+        """
+        if self.leader is self.boxes:
+            return
+        start = best_of(trial.best for trial in self.trials)
+        trial = start.trial
         with suppress(OutOfTime):
             self.context.check()
             self.context.note(f"shuffling {self.data.n_rows:,} rows into shards")
-            start = best_of(trial.best for trial in self.trials)
-            if not (job := streamed_trial(self.data, start, self.cap, self.rng)):
-                return
-            [trial], leader = started([job], self.context), self.leader
-            with self._part(1 - tuning.GROWING):
-                grow(trial, self.cap, self.context)
-            model = leader.model if isinstance(leader, Finished) else first_fold(leader, self.data)
-            score = trial.sample.folds.evaluate([model.raw_scores(trial.sample.rows.X)])
-            model = replace(model, temperature=score.temperature)
-            # A candidate of the sample is unfinished, so it does not win for being smaller.
-            complexity = leader.complexity if leader is self.rival else trial.best.complexity + 1
-            self.trials, self.rival = [trial], Finished(model, score, complexity)
+            if job := streamed_trial(self.data, start, self.cap, self.rng):
+                [trial] = self.trials = started([job], self.context)
+                self.boxes = None
+        with self._part(tuning.STREAMING):
+            grow(trial, self.cap, self.context)
 
     def result(self) -> Model:
         """The leader's model, with the path of the best trial."""
         leader, rows = self.leader, self.data.raw[self.sample.subsample(ALL_ROWS)]
-        if isinstance(leader, Finished):
+        if isinstance(leader, Boxes):
             model, path = leader.model, self.best.trial.path
         else:
             model, path = finished(leader, self.data, self.context, self.rng), leader.trial.path
@@ -126,7 +126,7 @@ class Search:
             chosen if own is leader else stage(first_fold(own, self.data), rows, own.score.error)
             for own in path
         ]
-        if leader is self.rival:
+        if leader is self.boxes:
             stages.append(chosen)
         return replace(model, path=tuple(stages))
 
@@ -147,7 +147,7 @@ class Search:
 
     def _probe(self, flat: Candidate | None) -> CurveSearch | None:
         """None if time runs out."""
-        with self._part(tuning.PROBING):
+        with self._part(tuning.PROBING if flat else tuning.PROBING_ALONE):
             curves = CurveSearch(self.sample, self.data.encoding, flat, self.context, self.rng)
             self.trials.append(curves.scorecard.trial)
             return curves

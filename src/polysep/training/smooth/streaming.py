@@ -40,7 +40,7 @@ class StreamedSample(Sample):
     """One fold, which holds out the rows that no shard has."""
 
     def __init__(self, shards: Shards, like: Sample, width: int, rng: np.random.Generator) -> None:
-        held = shards.held
+        held = shards.held.merged()
         super().__init__(Folds(held, held.weights[None], like.folds.loss), like.n_classes, rng)
         self.constants = like.constants
         # Most rows of so large a table repeat what others say, so effort rises more slowly.
@@ -71,7 +71,7 @@ def streamed_trial(
     if (shards := data.shuffled(partial(_designed, basis, preconditioner), rng)) is None:
         return None
     architecture, options = settings.architecture, flat_architectures(2, cap)
-    if sample.n_classes == 2 and architecture == options[0]:
+    if sample.n_classes == 2 and architecture == options[0] and leader.n_planes > 1:
         # A sample cannot tell them apart, but given many rows one surface stalls far sooner.
         architecture = options[-1]
     settings = replace(
@@ -80,11 +80,13 @@ def streamed_trial(
         bases=(basis, basis),
         preconditioners=(preconditioner, preconditioner),
         # Noise stands in for the rows that are lacking, so it falls as they multiply.
-        noise=settings.noise * float(np.sqrt(sample.rows.copies.sum() / shards.n_rows)),
+        noise=settings.noise * min(1, float(sample.rows.copies.sum() / shards.n_rows)) ** 0.5,
     )
     trial = Trial(settings, StreamedSample(shards, sample, basis.n_inputs, rng), sample.seed)
     sizes = dict.fromkeys(size.within(cap) for size in architecture.sizes)
-    return trial, [Step(size, 2.0**number / 2) for number, size in enumerate(sizes)]
+    return trial, [
+        Step(size, tuning.STREAM_EFFORT * 2**number) for number, size in enumerate(sizes)
+    ]
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,8 @@ LOOKUP_WORK = 6  # a looked-up column costs as much as so many dense features
 SUBSAMPLE = 2000  # rows that are enough for a statistic
 
 # The shares of a time limit's remainder that each part of the search may take
-EXPLORING, PROBING, GROWING, DISTILLING = 0.3, 0.3, 0.4, 0.6
+EXPLORING, PROBING, GROWING, DISTILLING, STREAMING = 0.3, 0.3, 0.4, 0.6, 0.6
+PROBING_ALONE = 0.9  # where curves are demanded
 
 # Exploring flat faces
 NOISES = (0.0, 0.03, 0.06, 0.12, 0.25, 0.5, 1.0, 2.0)  # in robust standard deviations
@@ -22,6 +23,8 @@ TRIAL_EFFORTS = 1.0, 4.0  # the least and the most
 TRIAL_WORK = 5e8  # per step and fold, past which a trial gets less effort
 ROUNDS = 4
 ANOTHER_ROUND = 0.05  # the advantage that earns one
+RELEVANCE_POWERS = 0.6, 0.9  # on the columns' relevance: at first, and after another preconditioner
+LEAST_RELEVANCE = 0.02  # of the mean, so that no column is lost for good
 MOST_MIXED = 512  # features; a wider table is only ever rescaled, as whitening is cubic
 
 # Growth
@@ -39,6 +42,7 @@ L1_FADE = 3  # each step divides the lassos by this, or they would undo the plan
 COSTLY, CHEAP, WORTHWHILE = 2e9, 4e8, 0.03
 CATCHING_UP = 0.25  # of the gap to its teacher, that a student expects to close in one more step
 WIDEST_GAP = 0.15  # a wider one is made of detail that no student will follow
+STREAM_EFFORT = 0.5  # of a large table's first size; each of its next two has twice the last
 PATIENT_ROWS = 20_000  # a table with more is allowed more work, by the fourth root of its rows
 
 # Complexity, in doublings, which `validation.advantage` prices
@@ -51,13 +55,14 @@ ALL_SPLITS = 150  # the best over all columns, so that a wide table's lesser col
 ROWS_PER_KNOT = 40  # a small table has fewer knots, down to a third
 TAIL = 0.003  # the outer quantiles; the least and the greatest value are knots too
 MOST_CURVES = 64  # columns, by the trees' gain: a wider table's others would only add variance
-# The prior standard deviations of a step that faces share and of a face's own, in log-odds.
+# The prior standard deviations of a rise or a level, in log-odds: shared, and a face's own.
 LEVEL_PRIOR = 0.7, 0.5  # for the many-level categories of flat faces
 # A scorecard's: noisy tables like a tighter one, and clean tables a looser.
 USUAL_PRIOR, TIGHTER_PRIORS, LOOSER_PRIORS = 1.0, (0.3,), (4.0, 16.0)
 TIMID = 0.9  # a temperature below which a looser prior is tried
 STUDENT_PRIOR = 6.0, 20.0  # the teacher regularises
 SCORECARD_EFFORT, MEMBER_EFFORTS = 4, (3, 12)
+MEMBER_WORK = 2e9  # per fold, past which a member gets less effort
 MEMBERS = 2  # of several faces each
 CURVED_WORK = 1.5e10  # over all folds; a first size of curves that would take more is left out
 PROBE_WORK, PROBE_ROUNDS = 1e9, (20, 120)  # of the trees, per fold
@@ -76,6 +81,7 @@ MADE_UP_ROWS = 15, 32  # per real row: on a fold, and for the last descent...
 MOST_MADE_UP = 50_000, 160_000  # ...but no more than these...
 MADE_UP_CELLS = 2**23  # ...or than fill this many cells
 SWAPPED, NEAR = 0.25, 0.85  # the share of cells taken from another row, and of neighbours there
+RANK_RANGE, LEVEL_SPREAD = 2.5, 0.7  # for nearness: so a number and a category count about alike
 STUDENT_EFFORT = 12
 GROUP_LASSO = 2e-4  # on a student's own curves, so that its faces share most of theirs
 STUDENT_WORTH = 6  # a student's gains are small beside a noisy loss, but each is real
@@ -95,6 +101,7 @@ INTERCEPT_PRECISION = 10  # of a prior that a class's log-odds need no correctio
 # Pruning
 KEPT_COLUMNS = 0.8  # the share that each cut leaves, after a first that leaves half
 RUINED = -0.1  # a cut with this advantage is the last one tried
+PROBE_MOVES = -0.15, 0.35  # the least and the most of the way to another row
 MOST_PRUNED = 4000  # planes; a sample of rows cannot vouch for more
 PROBES_PER_PLANE, PROBES, PROBE_CELLS = 6, (4000, 16_000), 2**22
 KEPT_SHARE = 0.75  # each cut of weights or knots leaves this share
