@@ -8,7 +8,7 @@ from polysep.model.value import softmax
 from polysep.training.losses import LogLoss
 
 COLDEST, HOTTEST = -10, 10  # temperatures are sought between these powers of two
-CLOSER = 0.25  # and at last in steps of this power
+CLOSER = 0.3, 0.1  # and then in steps of these powers
 CORRECTION_STEPS = 20  # of L-BFGS; the scores start nearly level
 
 
@@ -34,10 +34,14 @@ def best_temperature(
         best, around = best - 1, [mean_loss(best - 2), *around[:2]]
     while around[2] < around[1] and best < HOTTEST:
         best, around = best + 1, [*around[1:], mean_loss(best + 2)]
-    # Where one class is rare the loss is far from a parabola, so a closer look follows the first.
+    # Where one class is rare the loss is far from a parabola, so closer looks follow the first.
     power = best + _lowest_point(*around)
-    closer = (mean_loss(power + side * CLOSER) for side in (-1, 0, 1))
-    return 2.0 ** (power + CLOSER * _lowest_point(*closer))
+    for width in CLOSER:
+        shift = _lowest_point(*(mean_loss(power + side * width) for side in (-1, 0, 1)))
+        power += width * shift
+        if abs(shift) < 0.25:
+            break
+    return 2.0**power
 
 
 def _lowest_point(before: float, here: float, after: float) -> float:

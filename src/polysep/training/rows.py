@@ -13,7 +13,6 @@ from polysep.model.value import MAX_CLASSES
 
 # A table with no more distinct rows than this is a table of counts: its weights are repeats.
 TALLY_ROWS = 64
-OFTEN = 4  # copies of the typical row that neither oversampling nor a doubled file explains
 _GOLDEN = np.uint64(0x9E3779B97F4A7C15)  # 2^64 over the golden ratio, a multiplier that mixes well
 _CELLS, _TAGS = types.Array(types.uint64, 2, "A", readonly=True), types.uint64[::1]
 
@@ -65,11 +64,10 @@ class Rows:
     def trials(self) -> Indices:
         """How many independent draws each row stands for: its copies, if new data would repeat it.
 
-        Otherwise copies come from weights or oversampling, and would only validate each other.
+        Otherwise they come from weights, oversampling or a join, and must not validate each other.
         """
         if self.copies.max() > 1 and (
-            (len(self) > TALLY_ROWS and np.median(self.copies) >= OFTEN)
-            or self._few_possible_rows()
+            self._few_possible_rows()
             or len(replace(self, labels=0 * self.labels, groups=None).merged()) < len(self)
         ):  # the last: some row occurs with two labels
             return self.copies

@@ -28,7 +28,7 @@ class ValidationScore(NamedTuple):
     error: float
     temperature: float
     parts: Floats  # of `loss`, one per held-out row
-    trials: Floats  # the independent draws that each row stands for
+    trials: Floats | Indices  # the independent draws that each row stands for
 
     @property
     def scale(self) -> float:
@@ -52,13 +52,14 @@ def evaluate(
     scores: Floats,
     labels: Indices,
     weights: Floats,
-    trials: Floats | None = None,
+    trials: Floats | Indices | None = None,
     loss: LogLoss = LOG_LOSS,
 ) -> ValidationScore:
     """Score (rows, classes) against the labels."""
     shares = weights / weights.sum()
     trials = np.ones(len(labels)) if trials is None else trials
-    temperature = best_temperature(scores, labels, shares, trials.sum(), loss)
+    n_draws = 1 / float(shares**2 @ (1 / trials))  # Kish's effective sample size
+    temperature = best_temperature(scores, labels, shares, n_draws, loss)
     parts = shares * loss.losses(scores / temperature, loss.targets(labels, scores.shape[1]))
     error = float(shares @ (scores.argmax(axis=1) != labels))
     baseline = loss.baseline(labels, shares)
@@ -91,11 +92,13 @@ def gain(new: ValidationScore, old: ValidationScore) -> float:
 
 def advantage(new: Scored, old: Scored) -> float:
     """The gain of `new`, once it has paid for its complexity."""
-    changes, scale = old.score.parts - new.score.parts, max(old.score.scale, new.score.scale)
-    standard_error = float(changes**2 @ (1 / new.score.trials)) ** 0.5
+    doublings, scale = new.complexity - old.complexity, max(old.score.scale, new.score.scale)
+    # Luck would cut both ways, so it is measured on the rows where the more complex model loses.
+    setbacks = np.maximum(np.sign(doublings) * (new.score.parts - old.score.parts), 0)
+    standard_error = float(2 * setbacks**2 @ (1 / new.score.trials)) ** 0.5
     price = min(max(STANDARD_ERRORS * standard_error / scale, LEAST_PRICE), MOST_PRICE)
     price = max(price, LEAST_TOTAL / new.score.trials.sum() / scale)
-    return gain(new.score, old.score) - price * (new.complexity - old.complexity)
+    return gain(new.score, old.score) - price * doublings
 
 
 def best_of(options: Iterable[AnyScored]) -> AnyScored:

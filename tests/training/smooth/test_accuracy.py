@@ -112,6 +112,34 @@ def test_a_class_of_three_rows_that_stands_apart_is_predicted(seed):
     assert fitted.score(X[2003:], y[2003:]) > 0.6
 
 
+@pytest.mark.parametrize("curves", ["auto", True])
+def test_a_tiny_class_is_predicted_beside_two_that_need_curves(curves):
+    rng = np.random.default_rng(0)
+    X, log_odds = credit(8100, rng)
+    y = (rng.random(len(X)) < expit(log_odds)) * 1
+    X["mark"] = rng.normal(size=len(X))
+    y[7996:], X.loc[7996:, "mark"] = 2, X.mark + 10
+    fitted = MaxMinClassifier(curves=curves).fit(X[:8000], y[:8000])
+    assert fitted.model_.encoding.curved
+    assert fitted.score(X[8000:], y[8000:]) > 0.6
+    assert np.mean(fitted.predict(X[:7996]) == 2) < 0.002
+
+
+def test_the_copies_that_a_join_makes_are_not_learnt_by_heart():
+    rng = np.random.default_rng(0)
+    X, log_odds = linear(1000, rng)
+    y = rng.random(len(X)) < expit(log_odds)
+    assert excess_loss(MaxMinClassifier().fit(X.repeat(6, axis=0), y.repeat(6)), linear) < 0.04
+
+
+def test_a_few_placeholders_do_not_get_certainty_of_the_wrong_class():
+    rng = np.random.default_rng(0)
+    X, log_odds = linear(1500, rng)
+    y = rng.random(len(X)) < expit(log_odds)
+    X[:6, 7], y[:6] = 999_999, False
+    assert MaxMinClassifier().fit(X, y).predict_proba(X[:6])[:, 0].min() > 0.02
+
+
 def test_columns_chosen_from_noise_do_not_validate_or_give_confidence():
     rng = np.random.default_rng(0)
     fitted = MaxMinClassifier(max_features=4).fit(rng.normal(size=(80, 700)), np.arange(80) % 2)

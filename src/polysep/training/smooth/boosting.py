@@ -13,6 +13,7 @@ from polysep.model.surfaces import starts
 from polysep.training.context import FitContext
 from polysep.training.folds import ALL_ROWS, Folds
 from polysep.training.smooth import tuning
+from polysep.training.smooth.small_classes import class_factors
 from polysep.training.smooth.tree_kernels import (
     Binned,
     Bytes,
@@ -32,6 +33,8 @@ class Bins:
     def __init__(self, encoding: Encoding, raw: Floats) -> None:
         self.columns = np.array(list(encoding.used))
         n_bins = int(np.clip(len(raw) / tuning.ROWS_PER_BIN, MOST_BINS / 5, MOST_BINS))
+        tail = 0.5 ** np.arange(1, tuning.TAIL_BINS + 1) / n_bins
+        shares = np.concatenate([np.linspace(0, 1, n_bins - 2 * len(tail)), tail, 1 - tail])
         leaves = np.clip(len(raw) / tuning.ROWS_PER_LEAF, tuning.LEAVES / 5, tuning.LEAVES)
         self.n_leaves = int(leaves)
         self.edges: list[Floats] = []  # the least value in each bin; NaN for a category
@@ -42,7 +45,7 @@ class Bins:
                 if len(column.levels) >= MOST_BINS:
                     self._ranks[place] = np.argsort(np.argsort(np.negative(column.shares)))
             else:
-                self.edges.append(quantiles(raw[:, index], np.linspace(0, 1, n_bins)))
+                self.edges.append(quantiles(raw[:, index], shares))
         sizes = np.array([len(edges) + 1 for edges in self.edges])
         self._runs = starts(sizes), np.concatenate([np.append(e, np.nan) for e in self.edges])
         by_column, unordered = self.of(raw), np.isin(self.columns, encoding.categorical)
@@ -89,13 +92,16 @@ class BoostedTrees:
     def __init__(self, bins: Bins, folds: Folds, fold: int, constants: Floats, seed: int) -> None:
         self.bins, self.loss, self.constants = bins, folds.loss, constants.astype(np.float32)
         self.rng = np.random.default_rng([seed, fold + 1])
-        self.weights = folds.counts(fold).astype(np.float32)
+        # Small classes are weighted up, and their scores in training are higher by as much.
+        factors = class_factors(folds.rows)
+        self.weights = (folds.counts(fold) * factors[folds.rows.labels]).astype(np.float32)
         self.targets = self.loss.targets(folds.rows.labels, len(constants))
         self.held = np.empty(0, np.intp) if fold == ALL_ROWS else folds.held[fold]
         self.held_weights = folds.rows.weights[self.held]
         self.trees: list[Tree] = []
         self.n_kept, self.held_scores, self._least_loss = 0, self._start(len(self.held)).T, np.inf
-        self._scores = self._start(len(folds.rows))
+        self._shifts = np.log(factors, dtype=np.float32)[:, None]
+        self._scores = self._start(len(folds.rows)) + self._shifts
         self._first = int(len(constants) == 2)  # of two classes, one needs no trees
 
     def boost(self, n_rounds: int, context: FitContext) -> "BoostedTrees":
@@ -104,7 +110,7 @@ class BoostedTrees:
         while len(self.trees) < min(n_rounds, 1.1 * self.n_kept + patience):
             context.check()
             self.trees.append(self._next_tree())
-            scores = self._scores.take(self.held, axis=1).T
+            scores = (self._scores.take(self.held, axis=1) - self._shifts).T
             loss = float(self.held_weights @ self.loss.losses(scores, self.targets[self.held]))
             if loss <= (1 - 1e-4) * self._least_loss:
                 self.n_kept, self.held_scores, self._least_loss = len(self.trees), scores, loss

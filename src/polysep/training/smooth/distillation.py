@@ -11,6 +11,7 @@ from polysep.training.smooth.basis import Basis
 from polysep.training.smooth.hyperparameters import Hyperparameters
 from polysep.training.smooth.neighbours import neighbours
 from polysep.training.smooth.sampler import NEIGHBOURS
+from polysep.training.smooth.small_classes import class_factors
 from polysep.training.smooth.teacher import Teacher
 from polysep.training.smooth.trials import Sample
 
@@ -41,7 +42,8 @@ class MadeUpSample(Sample):
         trees = self.teacher.trees[0 if fold == ALL_ROWS else fold]
         importances = trees.gains().sum(axis=1)[np.isin(trees.bins.columns, basis.lookups.columns)]
         space = _coordinates(basis, real.X, rng) * np.sqrt(importances + 1e-9).repeat(2)
-        raw = swapped(real.X, counts, space, self._n_made_up(fold), rng)
+        chances = counts * class_factors(real)[real.labels]
+        raw = swapped(real.X, chances, space, self._n_made_up(fold), rng)
         soft = self.teacher.predictions(fold, raw, context)
         targets = np.vstack([self.folds.loss.targets(real.labels, self.n_classes), soft])
         return TrainingSet(

@@ -11,6 +11,7 @@ from polysep.training.calibration import intercept_corrections
 from polysep.training.context import FitContext, OutOfTime
 from polysep.training.data import Data
 from polysep.training.folds import ALL_ROWS
+from polysep.training.losses import LogLoss
 from polysep.training.rows import Rows
 from polysep.training.smooth import tuning
 from polysep.training.smooth.column_pruning import needed_inputs, only
@@ -21,11 +22,12 @@ from polysep.training.smooth.planes import raised
 from polysep.training.smooth.probes import Probes
 from polysep.training.smooth.trials import Candidate
 from polysep.training.smooth.weight_pruning import fewer_knots, fewer_weights, rounded
+from polysep.training.validation import evaluate
 
 
 def finished(best: Candidate, data: Data, context: FitContext, rng: np.random.Generator) -> Model:
     """Each assignment betters the model, and time may run out between any two."""
-    model = first_fold(best, data)
+    model, loss = first_fold(best, data), best.trial.sample.folds.loss
     with suppress(OutOfTime):
         # Shards are encoded once and for all, so only `fewer_weights` drops their columns.
         inputs = needed_inputs(best, context) if data.complete else None
@@ -33,7 +35,8 @@ def finished(best: Candidate, data: Data, context: FitContext, rng: np.random.Ge
         settings, planes = _retrained(best, inputs, tuning.FINAL_LENGTH, context)
         planes = raised(planes, _corrections(best))
         model = as_model(settings, ALL_ROWS, planes, data, best.score.temperature)
-        probes = Probes.around(data.raw, model, best.trial.sample.folds.loss, rng)
+        model = _no_surer_than_its_rows(model, data.raw, loss)
+        probes = Probes.around(data.raw, model, loss, rng)
         for prune in (fewer_faces, fewer_knots, fewer_weights):
             model = prune(model, probes, best.score.least_price, context)
         model = rounded(model)
@@ -77,6 +80,12 @@ def _retrained(
     step = Step(shape, effort, tuning.FINAL_NOISE * noise, depth, tuning.FINAL_RATE)
     trial = replace(best.trial, settings=settings)
     return settings, trial.train(planes, [step], ALL_ROWS, context, alone=True)[0]
+
+
+def _no_surer_than_its_rows(model: Model, rows: Rows, loss: LogLoss) -> Model:
+    """The folds gave the temperature, but the longer last descent may have steepened the scores."""
+    own = evaluate(model.raw_scores(rows.X), rows.labels, rows.weights, rows.trials, loss)
+    return replace(model, temperature=max(model.temperature, own.temperature))
 
 
 def _corrections(best: Candidate) -> Floats:

@@ -85,7 +85,6 @@ class Hyperparameters:
             self.architecture.name,
             noise,
             self.preconditioners[0].name,
-            "sparse" * (self.l1 > 0),
-            "distilled" * (self.group_lasso > 0),
+            "sparse" * (self.l1 + self.group_lasso > 0),
         )
         return ", ".join(filter(None, parts))

@@ -10,6 +10,7 @@ from polysep.training.rows import Rows
 from polysep.training.smooth import tuning
 from polysep.training.smooth.basis import Basis
 from polysep.training.smooth.boosting import BoostedTrees, quantiles
+from polysep.training.smooth.small_classes import with_room_for_small_classes
 
 
 def curved_basis(encoding: Encoding, rows: Rows, trees: BoostedTrees) -> Basis:
@@ -30,19 +31,23 @@ def curved_basis(encoding: Encoding, rows: Rows, trees: BoostedTrees) -> Basis:
             edges, after = bins.edges[place], best[place, best_gains[place] > least] + 1
             knots = _knots(rows.X[:, index], n_quantiles, edges[after[after < len(edges)]])
             curved[index] = replace(column, knots=knots)
-    return Basis.of(encoding.with_columns(curved), np.empty(0, np.intp), bins.columns[places], rows)
+    basis = Basis.of(
+        encoding.with_columns(curved), np.empty(0, np.intp), bins.columns[places], rows
+    )
+    return with_room_for_small_classes(basis, rows)
 
 
 def _knots(cells: Floats, n_quantiles: int, splits: Floats) -> tuple[float, ...]:
-    """Quantiles; the values on both sides of each split; and of each value that fills a bin.
+    """Quantiles, and the values beside each split, the widest gap and each value that fills a bin.
 
-    That last is how zeros and placeholders get points of their own.
+    So zeros, placeholders and rows that stand apart get points of their own.
     """
     inner = np.linspace(0, 1, n_quantiles)[1:-1]
     evenly = quantiles(cells, np.array([0, tuning.TAIL, *inner, 1 - tuning.TAIL, 1]))
     values, counts = np.unique(cells[cells == cells], return_counts=True)
     common = np.flatnonzero(counts * 2 * n_quantiles > max(counts.sum(), 100))
-    above = np.searchsorted(values, splits)
+    widest_gap = np.argsort(np.diff(values))[-1:] + 1
+    above = np.append(np.searchsorted(values, splits), widest_gap)
     places = np.concatenate([above - 1, above, common - 1, common, common + 1])
     beside = values[places[(places >= 0) & (places < len(values))]]
     return tuple(np.union1d(evenly, beside).tolist())

@@ -13,6 +13,7 @@ from polysep.model.arrays import Floats
 from polysep.training.losses import LogLoss
 from polysep.training.rows import Rows
 from polysep.training.smooth import tuning
+from polysep.training.smooth.small_classes import class_factors
 
 
 @dataclass(frozen=True)
@@ -31,7 +32,7 @@ class Probes:
             rng.random(len(rows)) * np.bincount(rows.labels)[rows.labels] ** 0.5
         )
         kept = rows[rarest_first[: 3 * count]]
-        totals = np.bincount(rows.labels, rows.weights)[kept.labels]
+        totals = (np.bincount(rows.labels, rows.weights) * class_factors(rows))[kept.labels]
         weights = kept.weights * totals / np.bincount(kept.labels, kept.weights)[kept.labels]
         first, second = rng.integers(len(kept), size=(2, count))
         start, end = kept.X[first], kept.X[second]

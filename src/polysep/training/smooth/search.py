@@ -103,7 +103,7 @@ class Search:
         """
         if self.leader is self.boxes:
             return
-        start = best_of(trial.best for trial in self.trials)
+        start = self.best
         trial = start.trial
         with suppress(OutOfTime):
             self.context.check()

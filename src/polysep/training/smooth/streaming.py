@@ -77,6 +77,7 @@ def streamed_trial(
     settings = replace(
         settings,
         architecture=architecture,
+        group_lasso=tuning.GROUP_LASSO * architecture.curved,
         bases=(basis, basis),
         preconditioners=(preconditioner, preconditioner),
         # Noise stands in for the rows that are lacking, so it falls as they multiply.

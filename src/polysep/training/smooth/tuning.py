@@ -69,7 +69,12 @@ PROBE_WORK, PROBE_ROUNDS = 1e9, (20, 120)  # of the trees, per fold
 HOPELESS = 1.5  # of flat faces and curves, one with this many times the other's loss is given up
 HEAD_START = 0.1  # the advantage that is credited to a probe whose trees were still improving
 
+# A class counts as so many rows at least, or as this share of the largest class if that is less.
+SMALL_CLASS, SMALL_SHARE = 30, 0.1
+SMALL_CLASS_ROOM = 300  # usual prior variances, that are added where such a class is alone
+
 # Boosted trees
+TAIL_BINS = 6  # at each end of a column, ever narrower, so that a few far rows can be split off
 TREE_RATE, LEAVES, TREE_L2, LEAST_HESSIAN = 0.08, 31, 1.0, 0.05
 ROWS_PER_LEAF, ROWS_PER_BIN = 30, 5  # a small table has fewer of both, down to a fifth
 TREE_ROWS, TREE_COLUMNS = 0.7, 0.6  # the shares that each tree sees
@@ -104,4 +109,5 @@ RUINED = -0.1  # a cut with this advantage is the last one tried
 PROBE_MOVES = -0.15, 0.35  # the least and the most of the way to another row
 MOST_PRUNED = 4000  # planes; a sample of rows cannot vouch for more
 PROBES_PER_PLANE, PROBES, PROBE_CELLS = 6, (4000, 16_000), 2**22
+KNOT_PRICE = 2  # times the least price of size, for a wiggle misleads whoever reads the curve
 KEPT_SHARE = 0.75  # each cut of weights or knots leaves this share

@@ -59,7 +59,8 @@ def fewer_knots(model: Model, probes: Probes, price: float, context: FitContext)
         kept = {index: np.flatnonzero(own > threshold) for index, own in sizes.items()}
         return _with_knots(model, kept, masses)
 
-    return _best_cut(model, np.concatenate([*sizes.values()]), without, probes, price, context)
+    all_sizes = np.concatenate([*sizes.values()])
+    return _best_cut(model, all_sizes, without, probes, tuning.KNOT_PRICE * price, context)
 
 
 def rounded(model: Model) -> Model:
