@@ -1,6 +1,6 @@
 """'This row gets that class' as the constraints of a mixed-integer linear program."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -40,6 +40,7 @@ class Constraints:
     encoding: Encoding
     margin: float
     _chains: Mapping[Key, Chain] = field(default_factory=dict, repr=False)
+    _rounded: Collection[str] = field(default=(), repr=False)
 
     def vector(self, coefficients: Mapping[Any, float]) -> Floats:
         """An objective, or the row of a further constraint, from coefficients of the inputs."""
@@ -68,7 +69,7 @@ class Constraints:
             if key in self._chains and len(solution) >= len(self.names):
                 value = self._chains[key].cell(solution)
             if isinstance(key, str):
-                row[key] = round(value) if integer else float(value)
+                row[key] = round(value) if integer or key in self._rounded else float(value)
             elif round(value):
                 row[key[0]] = key[1]
         return row
@@ -100,11 +101,12 @@ def constraints(
     _add_class_region(program, class_region, ranges, margin)
     names = tuple(variable.name for variable in program.variables)
     matrices = program.constraint(), program.bounds(), program.integrality()
-    return Constraints(*matrices, tuple(inputs.keys), names, encoding, margin, inputs.chains)
+    keys = tuple(inputs.keys)
+    return Constraints(*matrices, keys, names, encoding, margin, inputs.chains, inputs.rounded)
 
 
 def _leak(class_region: ClassRegion, inputs: Inputs, ranges: Ranges) -> float:
-    """The most score that stray binaries can win. A side with no choice to make has no big-M."""
+    """The most score that stray binaries and rounding can win. Only a choice has a big-M."""
     own, rivals = class_region.own, class_region.rivals
     (own_low, _), (_, rival_high) = ranges
     big_m = max(rival_high.max() - own_low.min(), 0.0)

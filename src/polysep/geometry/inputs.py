@@ -8,7 +8,7 @@ from polysep.geometry import limits
 from polysep.geometry.class_region import Polyhedra
 from polysep.geometry.limits import Limits
 from polysep.geometry.program import Directions, Program
-from polysep.geometry.segments import Segments, positions_of
+from polysep.geometry.segments import Segments, add_counters, positions_of, rounding_shares
 from polysep.model import Categorical, Encoding, Numeric
 from polysep.model.arrays import Floats, Indices
 
@@ -23,7 +23,7 @@ class Chain(NamedTuple):
     stops: Floats
     shares: Indices  # the variable for each stop
     passes: Indices  # the binary for each inner stop, which is 1 if the number is past it
-    integer: bool
+    slips: Floats  # the share of each segment by which the number may move when it is rounded
 
     def cell(self, solution: Floats) -> float:
         """The number that the faces saw. Its input also holds what stray binaries let through."""
@@ -45,9 +45,11 @@ class Inputs:
         limits.known_names(encoding, bounds)
         self.keys: list[Key] = []
         self.chains: dict[Key, Chain] = {}
+        self.rounded: set[str] = set()  # the integer columns whose variables are continuous
         self._program, self._encoding, self._directions = program, encoding, Directions()
         self._blends: list[Indices] = []  # each curve's shares, and each category's allowed levels
         self._scaled: list[int] = []
+        self._slips: list[float] = []  # how far rounding can move each of `_scaled`
         self._widths: dict[str, float] = {}  # of each number's range, relative to its usual size
         numbers = []
         for index, column in encoding.used.items():
@@ -75,17 +77,14 @@ class Inputs:
         return extremes
 
     def leak(self, polyhedra: Polyhedra) -> float:
-        """The most by which stray binaries let a face differ from its curves.
+        """The most by which stray binaries and rounding let a face differ from its true value.
 
-        Each segment may be out by STRAY. An integer is then rounded by up to that share of its
-        whole range, perhaps on the steepest segment.
+        Each segment may be out by STRAY. An integer is then rounded, perhaps on the steepest one.
         """
-        leaks = np.zeros(len(polyhedra.planes))
-        for stops, shares, _, integer in self.chains.values():
+        leaks = np.abs(polyhedra.planes[:, self._scaled]) @ self._slips
+        for _, shares, _, slips in self.chains.values():
             rises = np.abs(np.diff(polyhedra.planes[:, shares]))
-            leaks += STRAY * rises.sum(axis=1)
-            if integer:
-                leaks += min(STRAY * np.ptp(stops), 0.5) * (rises / np.diff(stops)).max(axis=1)
+            leaks += STRAY * rises.sum(axis=1) + (rises * slips).max(axis=1)
         return float(leaks.max())
 
     def _add_category(self, index: int, column: Categorical, bounds: Limits) -> None:
@@ -102,7 +101,11 @@ class Inputs:
         if not np.isfinite([low, high]).all():
             raise ValueError(f"The bounds of {column.name!r} must be finite.")
         self.keys.append(column.name)
-        return self._program.add(f"x_{column.name}", low, high, column.name in integers)
+        integer = column.name in integers
+        if integer and limits.is_rounded(column):
+            self.rounded.add(column.name)
+            low, high, integer = np.ceil(low), np.floor(high), False
+        return self._program.add(f"x_{column.name}", low, high, integer)
 
     def _add_twin(self, variable: int, centre: float, scale: float) -> int:
         """A number's scaled twin, since a solver would drop the tiny coefficients of a column in
@@ -117,14 +120,15 @@ class Inputs:
         twin = self._add_twin(variable, column.centre, column.scale)
         self._directions.add(twin, positions_of(self._encoding, index)[0], 1.0)
         self._scaled.append(twin)
+        self._slips.append(0.5 / column.scale if column.name in self.rounded else 0.0)
         _, low, high, _ = self._program.variables[twin]
         self._widths[column.name] = high - low
 
     def _add_chain(self, index: int, column: Numeric, variable: int) -> None:
         """Past a stop, those before it have no share. Short of it, those after it have none."""
-        program = self._program
+        program, rounded = self._program, column.name in self.rounded
         _, low, high, integer = program.variables[variable]
-        segments = Segments.of(self._encoding, index, [low, high], integer)
+        segments = Segments.of(self._encoding, index, [low, high], integer or rounded)
         if STRAY * (high - low) > column.spread:  # the input could say one thing, its chain another
             raise too_wide(column.name)
         shares = segments.add_shares(program, self._directions, f"share{variable}")
@@ -140,7 +144,12 @@ class Inputs:
         for stop, past in zip(inner, passes, strict=True):
             program.require([(past, 1), *((share, 1) for share in shares[:stop])], high=1)
             program.require([(past, -1), *((share, 1) for share in shares[stop + 1 :])], high=0)
-        self.chains[column.name] = Chain(segments.stops, shares, passes, integer)
+        # Stray binaries put an integer input out by up to STRAY of its whole range.
+        slips = integer * min(STRAY * (high - low), 0.5) / lengths
+        if rounded:
+            add_counters(program, segments.stops, shares, f"steps{variable}")
+            slips = np.maximum(rounding_shares(segments.stops), STRAY / lengths)
+        self.chains[column.name] = Chain(segments.stops, shares, passes, slips)
         self._widths[column.name] = (high - low) / (lengths.min() if integer else column.spread)
 
 

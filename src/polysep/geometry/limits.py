@@ -11,6 +11,10 @@ Names = str | Collection[str]
 # Per column, (low, high) with None for the default, or the categories that are allowed.
 Limits = Mapping[str, Collection[Any]]
 
+# The most integers to count along a robust standard deviation, or along a segment of a curve. With
+# more, one step nears a solver's tolerance: HiGHS has to repair its answers, and then loses them.
+MOST_STEPS = 1e5
+
 
 def known_names(encoding: Encoding, names: Names) -> set[str]:
     """One name or several, checked against the model's columns."""
@@ -26,6 +30,11 @@ def integer_names(encoding: Encoding, whole: bool | Names) -> set[str]:
     if isinstance(whole, bool):
         return {c.name for c in encoding.columns if whole and isinstance(c, Numeric) and c.whole}
     return known_names(encoding, whole)
+
+
+def is_rounded(column: Numeric) -> bool:
+    """Whether, to be an integer, the column is solved as continuous and then rounded."""
+    return column.spread > MOST_STEPS
 
 
 def interval(column: Numeric, bounds: Limits, also: float = math.nan) -> tuple[float, float]:

@@ -11,7 +11,13 @@ from polysep.geometry import limits
 from polysep.geometry.limits import Limits
 from polysep.geometry.program import Directions, Program
 from polysep.geometry.row import Row
-from polysep.geometry.segments import Segments, blend_at, positions_of
+from polysep.geometry.segments import (
+    Segments,
+    add_counters,
+    blend_at,
+    positions_of,
+    rounding_shares,
+)
 from polysep.model import Categorical, Numeric
 from polysep.model.arrays import Floats
 from polysep.model.kernels import MISSING
@@ -60,6 +66,9 @@ class Moves:
         self.possible = True  # whether the limits leave any row
         self.may_stay = True  # whether they leave the row as it stands
         self.longest_step = 1.0  # the most that a variable changes from one integer to the next
+        self.rounding = 0.0  # the most lead that rounding loses, as a share of the largest weight
+        self.counters: list[int] = []  # the integer variables of numbers
+        self._rounded: set[int] = set()  # the integer columns that are solved as continuous
         self._ranges: dict[int, tuple[float, float, bool]] = {}
         self._costs: list[float] = []
         self._directions = Directions()
@@ -69,7 +78,11 @@ class Moves:
             elif not np.isnan(row.raw[index]):
                 self._add_number(index, column)
         self.starts = np.array([o.variables.start for o in self.options] + [len(self._costs)])
-        self.counters = [self._add_counter(o) for o in self.options if self._is_integer(o)]
+        for options in self.options:
+            if options.column in self._rounded:
+                self._allow_for_rounding(options)
+            elif self._is_integer(options):
+                self.counters.append(self._add_counter(options))
         self.program.add("nothing", 0, 0)  # a solver needs a variable even if no column can move
         size = len(self.program.variables)
         self.costs = np.pad(self._costs, (0, size - len(self._costs)))
@@ -96,12 +109,15 @@ class Moves:
     def settled(self, point: Floats) -> Floats:
         """The true row nearest to a blend: each number on its curve, each category at one level."""
         settled = point.copy()
-        for _, kind, variables, cells in self.curves + self.categories:
+        for index, kind, variables, cells in self.curves + self.categories:
             shares = point[variables]
             if kind == CATEGORY or shares.max() > 1 - NO_MOVE:
                 settled[variables] = np.arange(len(shares)) == shares.argmax()
             else:
-                settled[variables] = blend_at(cells, _blended(cells, shares))
+                cell = _blended(cells, shares)
+                settled[variables] = blend_at(
+                    cells, round(cell) if index in self._rounded else cell
+                )
         return settled
 
     def raw_at(self, point: Floats) -> Floats:
@@ -121,7 +137,11 @@ class Moves:
     def _add_number(self, index: int, column: Numeric) -> None:
         value = self.row.raw[index]
         low, high, integer = self._ranges[index] = self._range(index, column)
-        origin = self.origin[index] = min(max(value, low), high)
+        origin = min(max(value, low), high)
+        if integer and limits.is_rounded(column):
+            self._rounded.add(index)
+            origin = np.round(origin)
+        self.origin[index] = origin
         self.base_cost += abs(origin - value) / column.spread
         self.possible &= low <= high
         self.may_stay &= low <= value <= high and (not integer or value.is_integer())
@@ -196,6 +216,15 @@ class Moves:
 
     def _is_integer(self, options: Options) -> bool:
         return options.kind != CATEGORY and self._ranges[options.column][2]
+
+    def _allow_for_rounding(self, options: Options) -> None:
+        """A lead is between two faces, and a segment's rise between two weights."""
+        if options.kind == STRAIGHT:
+            self.rounding += 2 * 0.5 / options.cells.max()
+            return
+        shares = np.arange(options.variables.start, options.variables.stop)
+        self.counters += add_counters(self.program, options.cells, shares, "steps")
+        self.rounding += 2 * 2 * rounding_shares(options.cells).max(initial=0)
 
     def _add_counter(self, options: Options) -> int:
         """An integer variable for how far a number is from the integer nearest its origin."""

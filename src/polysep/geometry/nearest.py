@@ -79,7 +79,8 @@ def counterfactual(
     if moves.may_stay and model.class_indices(start.table())[0] == wanted:
         return _result(start, start.replacing({}), True, 0.0)
     for margin in MARGINS:
-        point, lower_bound, finished = Search(class_region, moves, margin, deadline).run()
+        search = Search(class_region, moves, margin + moves.rounding, deadline)
+        point, lower_bound, finished = search.run()
         if point is None and not finished:
             raise TimeoutError("No row of that class was found in time: raise the time limit.")
         if point is None:

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from polysep.geometry.limits import MOST_STEPS
 from polysep.geometry.program import Directions, Program
 from polysep.model import Encoding, Numeric
 from polysep.model.arrays import Floats, Indices
@@ -49,6 +50,25 @@ class Segments:
         program.require([(share, 1) for share in shares], 1, 1)
         directions.add(shares[:, None], self.positions, self.features - origin)
         return shares
+
+
+def add_counters(program: Program, stops: Floats, shares: Indices, name: str) -> list[int]:
+    """For a column that is rounded, an integer variable for the way along each short segment.
+
+    There a curve may be so steep that rounding would change the class.
+    """
+    counters, lengths = [], np.diff(stops)
+    for segment in np.flatnonzero(lengths <= MOST_STEPS):
+        counters.append(program.add(f"{name}_{segment}", 0, lengths[segment], integer=True))
+        beyond = [(share, lengths[segment]) for share in shares[segment + 1 :]]
+        program.require([*beyond, (counters[-1], -1)], 0, 0)
+    return counters
+
+
+def rounding_shares(stops: Floats) -> Floats:
+    """The share of each segment by which rounding can move a number: none if it is counted."""
+    lengths = np.diff(stops)
+    return np.where(lengths > MOST_STEPS, 0.5 / lengths, 0)
 
 
 def positions_of(encoding: Encoding, index: int) -> Indices:
