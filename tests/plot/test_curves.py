@@ -1,3 +1,4 @@
+import re
 from dataclasses import replace
 from unittest import mock
 
@@ -7,7 +8,7 @@ import pytest
 from matplotlib.figure import Figure
 
 from polysep import plot
-from polysep.model import Categorical, Encoding, Surfaces
+from polysep.model import Categorical, Encoding, Numeric, Surfaces
 from tests.command import run
 from tests.geometry.cases import loan_model
 from tests.model.test_points_table import AGE, HOME, one_surface
@@ -77,6 +78,33 @@ def test_many_levels_dates_and_users_text():
     bars, curve = drawn(replace(model, classes=np.array(["_a", "$^$"]))).axes
     assert (len(bars.patches), bars.get_xlabel()) == (10, "and 1,990 more levels")
     assert curve.xaxis.get_major_formatter()(1_699_920_000, 0) == "2023-11-14"
+
+
+def test_only_levels_with_points_are_counted_as_in_the_table():
+    levels = Categorical("code", tuple((f"c{code}",) for code in range(300)))
+    face = np.r_[np.linspace(1, 2, 100), np.zeros(201)]
+    model = one_surface((levels,), [face, face, np.where(face, face, 0.1)])
+    listed, more = str(model).split(" more levels")[0].rsplit("(", 1)
+    assert len(re.findall(r" c\d+ ", listed)) + int(more) == 100
+    [bars] = drawn(model).axes
+    assert (len(bars.patches), bars.get_xlabel()) == (10, "and 90 more levels")
+
+
+@pytest.mark.parametrize("given", [False, True])
+@pytest.mark.parametrize(("placeholder", "points"), [(9999, 3), (-999, 0)])
+def test_a_placeholder_is_drawn_beside_the_real_range(given, placeholder, points):
+    cells = np.append(np.random.default_rng(0).integers(0, 60, 700), [placeholder] * 300)
+    low, *deciles, high = np.quantile(cells, np.linspace(0, 1, 11), method="nearest").tolist()
+    knots, deciles = (0.0, 59.0, 9999.0)[: 2 + (placeholder > 0)], tuple(deciles)
+    months = Numeric("months", 0.0, 1.0, low, high, 1.0, True, knots=knots, deciles=deciles)
+    model = one_surface((months,), [*[1, 2][: len(knots) - 1], 0])
+    [ax] = drawn(model, {"months": cells} if given else None, at=[placeholder]).axes
+    assert lines_of_width(ax, 2)[0].tolist() == [[0, 0], [59, 1]]
+    assert np.ptp(ax.get_xlim()) < 80
+    [(place, height)] = [line.get_xydata()[0] for line in ax.lines if line.get_marker() == "D"]
+    assert height == points
+    assert [label.get_text() for label in ax.get_xticklabels(minor=True)] == [str(placeholder)]
+    assert [line.get_xdata()[0] for line in ax.lines if line.get_linestyle() == ":"] == [place]
 
 
 def test_what_has_no_curve_is_refused():

@@ -13,11 +13,29 @@ BINS, HEIGHT, GREY = 30, 0.3, "#dcdcdc"  # the tallest bar's height is a share o
 # A long tail would squeeze most rows into a corner. It is cut this far beyond the outer deciles,
 # in units of the distance between them.
 LONGEST_TAIL = 1.5
+# A placeholder such as 9999 has this share of the rows, and is this far beyond the outer deciles of
+# the distinct values, in the same units.
+PLACEHOLDER_SHARE, PLACEHOLDER_DISTANCE = 0.02, 5
 ROUND_OFF = 0.005  # in the sum of a column's stored shares
 
 
 def is_stored(column: Numeric | Categorical) -> bool:
     return bool(column.deciles if isinstance(column, Numeric) else column.shares)
+
+
+def split_placeholders(column: Numeric, cells: Floats | None) -> tuple[Floats, Floats | None]:
+    """The common values far from all others, and the cells that set the range without them."""
+    values = np.array([column.low, *column.deciles, column.high]) if cells is None else cells
+    distinct, counts = np.unique(values[~np.isnan(values)], return_counts=True)
+    known = np.union1d(distinct, column.knots) if cells is None else distinct
+    outer = int(np.ceil(len(known) / 10))
+    if len(known) <= 2 * outer + 1:
+        return np.empty(0), cells
+    first, last = known[outer], known[-1 - outer]
+    is_far = np.maximum(first - distinct, distinct - last) > PLACEHOLDER_DISTANCE * (last - first)
+    found = distinct[is_far & (counts > max(1, PLACEHOLDER_SHARE * counts.sum()))]
+    rest = known if cells is None else cells
+    return found, rest[~np.isin(rest, found)] if len(found) else cells
 
 
 def extent(

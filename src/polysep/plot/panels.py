@@ -23,7 +23,7 @@ MAX_ROWS = 20_000  # enough for a smooth histogram
 MAX_LEVELS, MAX_SURFACES, LONGEST_LEVEL = 10, 10, 18
 PANELS_ACROSS, PANEL_SIZE, MARGIN = 4, (3.1, 2.6), 0.9  # inches
 BARS_WIDTH = 0.7  # of the space between two levels
-MISSING_GAP = 0.1  # from the end of a curve to the missing value's mark, as a share of its length
+MARK_GAP = 0.1  # before each mark beside a curve, as a share of the curve's length
 
 
 class Series(NamedTuple):
@@ -154,7 +154,10 @@ def _draw_curve(
     marked: float | None,
     ax: Axes,
 ) -> None:
-    low, high, is_cut = histograms.extent(column, cells, marked)
+    apart, rest = histograms.split_placeholders(column, cells)
+    low, high, is_cut = histograms.extent(
+        column, rest, None if marked in apart.tolist() else marked
+    )
     if is_cut:
         ax.set_title(f"{ax.get_title()} (tail cut off)", fontsize="medium")
     histograms.draw_numbers(column, cells, low, high, ax)
@@ -168,17 +171,22 @@ def _draw_curve(
     date_ticks(ax.xaxis, column, 2)
     if not column.date:
         ax.locator_params(axis="x", nbins=4, integer=column.whole)
-    beside = high + MISSING_GAP * (high - low)
+    names = [ax.xaxis.get_major_formatter()(x) if column.date else f"{x:.12g}" for x in apart]
     missing_marked = marked is not None and np.isnan(marked)
     if column.flags_gaps or missing_marked or (cells is not None and np.isnan(cells).any()):
+        apart, names = np.append(apart, np.nan), [*names, "missing"]
+    places = high + MARK_GAP * (high - low) * np.arange(1, len(apart) + 1)
+    for place, at_mark in zip(places, own.at(apart), strict=True):
         for _, colour, faces in series:
-            others = _differing(own.missing[None, faces])[0]
-            ax.plot(np.full(len(others), beside), others, ".", color=colour, markersize=3)
-            ax.plot(beside, own.missing[faces][-1], "D", color=colour, markersize=5)
-        ax.set_xticks([beside], ["missing"], minor=True, rotation=90, fontsize="small")
+            others = _differing(at_mark[None, faces])[0]
+            ax.plot(np.full(len(others), place), others, ".", color=colour, markersize=3)
+            ax.plot(place, at_mark[faces][-1], "D", color=colour, markersize=5)
+    if names:
+        ax.set_xticks(places, names, minor=True, rotation=90, fontsize="small")
         ax.set_xticks([tick for tick in ax.get_xticks() if low <= tick <= high])
     if marked is not None:
-        ax.axvline(beside if missing_marked else marked, color=INK, linestyle=":")
+        is_marked = np.isclose(apart, marked, rtol=0, equal_nan=True)
+        ax.axvline(places[is_marked][0] if is_marked.any() else marked, color=INK, linestyle=":")
 
 
 def _draw_levels(
@@ -217,7 +225,11 @@ def _draw_levels(
     slanted = len(labels) * max(map(len, labels)) > 2 * LONGEST_LEVEL
     slant: dict[str, Any] = {"rotation": 40, "ha": "right", "rotation_mode": "anchor"}
     ax.set_xticks(places, labels, **(slant if slanted else {}))
-    if hidden := np.count_nonzero(present) - len(shown):
+    # As in the points table, a level counts if it has points in the scorecard, or in what faces add
+    # to a column that the scorecard lacks.
+    shared = points[:, [faces.stop - 1 for _, _, faces in series]]
+    has_points = (shared if shared.any() else points).any(axis=1)
+    if hidden := np.count_nonzero(np.delete(has_points & (codes >= 0), shown)):
         ax.set_xlabel(f"and {counted(int(hidden), 'more level')}", fontsize="small")
     for place in places[is_marked[shown]]:
         ax.axvline(place, color=INK, linestyle=":")
