@@ -57,8 +57,7 @@ class CurveSearch:
 
     def members(self, count: int, cap: float = np.inf) -> list[Candidate]:
         """Trials of several faces, each from its own random start; none if that is too costly."""
-        shared = max(tuning.USUAL_PRIOR, self.scorecard.trial.settings.prior[0])
-        trials = [self._trial(self.sample, (shared, 2 * shared)) for _ in range(count)]
+        trials = [self._trial(self.sample, tuning.MEMBER_PRIOR) for _ in range(count)]
         step = _affordable(trials[0], tuning.MEMBER_EFFORTS[0], cap)[-1]
         if step.shape.planes == 1:
             return []

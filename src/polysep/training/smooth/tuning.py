@@ -60,6 +60,7 @@ LEVEL_PRIOR = 0.7, 0.5  # for the many-level categories of flat faces
 # A scorecard's: noisy tables like a tighter one, and clean tables a looser.
 USUAL_PRIOR, TIGHTER_PRIORS, LOOSER_PRIORS = 1.0, (0.3,), (4.0, 16.0)
 TIMID = 0.9  # a temperature below which a looser prior is tried
+MEMBER_PRIOR = 1.0, 2.0  # loose, since the teacher averages several members
 STUDENT_PRIOR = 6.0, 20.0  # the teacher regularises
 SCORECARD_EFFORT, MEMBER_EFFORTS = 4, (3, 12)
 MEMBER_WORK = 2e9  # per fold, past which a member gets less effort
