@@ -81,7 +81,8 @@ def warm_up(contestant: Peer) -> float:
     X = pd.DataFrame(np.random.default_rng(0).normal(size=(60, 2)), columns=["a", "b"])
     start = time.perf_counter()
     with warnings.catch_warnings(action="ignore"):
-        contestant.fit(X, X["a"].to_numpy() > 0).predict(X)
+        prepared = contestant.prepare(X, X)[0]
+        contestant.fit(prepared, X["a"].to_numpy() > 0).predict(prepared)
     return time.perf_counter() - start
 
 

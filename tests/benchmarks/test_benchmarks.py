@@ -3,6 +3,7 @@ import pandas as pd
 import pytest
 
 from benchmarks import compare, report
+from benchmarks.contestants import CONTESTANTS
 
 
 def test_the_error_ratio_is_a_geometric_mean_with_slack():
@@ -14,6 +15,11 @@ def test_the_error_ratio_is_a_geometric_mean_with_slack():
     ratios = compare.ratios(rows, "svm")["error"].to_dict()
     assert ratios == pytest.approx({"svm": 1, "polysep": 1, "lightgbm": 2})
     assert "| a | **0.5** | 1.5 | 7.5 |" in report.markdown(report.side_by_side(rows, "error"))
+
+
+@pytest.mark.parametrize("name", ["polysep", "svm", "logistic"])
+def test_a_contestant_gets_the_table_that_it_expects(name):
+    assert compare.warm_up(CONTESTANTS[name]()) > 0
 
 
 def test_probabilities_are_scored_against_their_own_classes():
