@@ -1,5 +1,6 @@
 """Tables larger than the sample, which is made small here so that the tests are quick."""
 
+import gc
 import logging
 import tracemalloc
 
@@ -12,7 +13,7 @@ from polysep import MaxMinClassifier
 from polysep.estimators.inputs import labelled
 from polysep.model.table import as_table
 from polysep.training import data
-from polysep.training.smooth import streaming
+from polysep.training.smooth import streaming, tuning
 from tests.large import SAMPLE, clusters, small_limits
 
 pytestmark = [pytest.mark.filterwarnings("error"), pytest.mark.usefixtures("limits")]
@@ -130,6 +131,14 @@ def test_a_hyperplane_is_streamed_where_it_is_as_good():
     assert MaxMinClassifier().fit(X, y).model_.n_planes == 1
 
 
+def test_flat_faces_grow_before_curves_can_beat_them(task, monkeypatch, caplog):
+    monkeypatch.setattr(tuning, "HEAD_START", np.inf)
+    monkeypatch.setattr(tuning, "STILL_IMPROVING", 0)
+    with caplog.at_level(logging.INFO, "polysep"):
+        MaxMinClassifier(n_jobs=1).fit(*task[:2])
+    assert "grew to" in caplog.text.partition("shuffling")[0]
+
+
 def test_weights_move_the_boundary_to_where_the_odds_put_it():
     rng = np.random.default_rng(0)
     X = rng.uniform(0, 1, (40_000, 1))
@@ -159,6 +168,15 @@ def test_time_that_runs_out_midway_leaves_the_best_so_far(fitted, task, monkeypa
         hurried = MaxMinClassifier(n_jobs=1).fit(*task[:2])
     assert "32 planes" in caplog.messages[-1]
     assert 0.7 < hurried.score(*task[2:]) < fitted.score(*task[2:])
+
+
+def test_the_shards_are_let_go_when_the_fit_ends(task, request):
+    """On a cluster they would hold the workers' memory until the collector next ran."""
+    gc.collect()
+    gc.disable()
+    request.addfinalizer(gc.enable)
+    MaxMinClassifier(4, n_jobs=1).fit(*task[:2])
+    assert not any(type(thing) is streaming.Stream for thing in gc.get_objects())
 
 
 def test_the_table_is_never_copied_whole(fitted):

@@ -49,11 +49,9 @@ class CurveSearch:
         context.note(f"boosted trees and a scorecard: {self.probe.score}")
 
     def promises_to_beat(self, rival: Scored) -> bool:
-        cut_short = all(trees.n_kept > 0.95 * len(trees.trees) for trees in self.trees)
-        return (
-            not rival.score.perfect
-            and advantage(self.probe, rival) > -tuning.HEAD_START * cut_short
-        )
+        cut_short = all(own.n_kept > tuning.STILL_IMPROVING * len(own.trees) for own in self.trees)
+        head_start = tuning.HEAD_START if cut_short else 0.0
+        return not rival.score.perfect and advantage(self.probe, rival) + head_start > 0
 
     def members(self, count: int, cap: float = np.inf) -> list[Candidate]:
         """Trials of several faces, each from its own random start; none if that is too costly."""
@@ -61,9 +59,8 @@ class CurveSearch:
         step = _affordable(trials[0], tuning.MEMBER_EFFORTS[0], cap)[-1]
         if step.shape.planes == 1:
             return []
-        effort = np.clip(
-            tuning.MEMBER_WORK * step.effort / trials[0].work(step), *tuning.MEMBER_EFFORTS
-        )
+        affordable = tuning.MEMBER_WORK * step.effort / trials[0].work(step)
+        effort = np.clip(affordable, *tuning.MEMBER_EFFORTS)
         jobs = [(trial, [step._replace(effort=float(effort))]) for trial in trials]
         return [trial.best for trial in started(jobs, self.context)]
 
@@ -83,10 +80,9 @@ class CurveSearch:
         """Its temperature tells whether the usual prior made it too timid or too bold."""
 
         def scorecard(prior: float) -> Candidate:
-            steps = [Step(Shape(1, 1), tuning.SCORECARD_EFFORT)]
-            return started([(self._trial(self.sample, (prior, prior)), steps)], self.context)[
-                0
-            ].best
+            trial = self._trial(self.sample, (prior, prior))
+            started([(trial, [Step(Shape(1, 1), tuning.SCORECARD_EFFORT)])], self.context)
+            return trial.best
 
         best = scorecard(tuning.USUAL_PRIOR)
         timid = best.score.temperature < tuning.TIMID

@@ -45,7 +45,7 @@ def finished(best: Candidate, data: Data, context: FitContext, rng: np.random.Ge
 
 def on_all_rows(best: Candidate, context: FitContext) -> Planes:
     """A candidate's planes, briefly trained on every row."""
-    return _retrained(best, None, 0.5, context)[1]
+    return _retrained(best, None, tuning.MEMBER_LENGTH, context)[1]
 
 
 def first_fold(best: Candidate, data: Data) -> Model:

@@ -44,7 +44,10 @@ def train(
         search.try_everything(with_curves=curves is None)
     if not data.complete:
         search.stream()
-    return search.result()
+    model = search.result()
+    for trial in search.trials:
+        trial.path.clear()  # its candidates point back at it, which would keep its rows in memory
+    return model
 
 
 class Search:
@@ -81,7 +84,9 @@ class Search:
         flat = self.flat.leader
         curves = self._probe(flat) if with_curves and not flat.score.perfect else None
         hopeless = curves and flat.score.loss > tuning.HOPELESS * curves.probe.score.loss
-        if self.data.complete and not hopeless:
+        # A large table's planes grow on all its rows, but only a grown trial is a match for curves.
+        contested = curves and curves.promises_to_beat(flat)
+        if (self.data.complete or contested) and not hopeless:
             with self._part(tuning.GROWING):
                 grow(flat.trial, self.cap, self.context)
         with suppress(OutOfTime):

@@ -68,7 +68,8 @@ MEMBERS = 2  # of several faces each
 CURVED_WORK = 1.5e10  # over all folds; a first size of curves that would take more is left out
 PROBE_WORK, PROBE_ROUNDS = 1e9, (20, 120)  # of the trees, per fold
 HOPELESS = 1.5  # of flat faces and curves, one with this many times the other's loss is given up
-HEAD_START = 0.1  # the advantage that is credited to a probe whose trees were still improving
+HEAD_START = 0.1  # the advantage that is credited to a probe whose trees were still improving...
+STILL_IMPROVING = 0.95  # ...in that the held-out rows keep this share of them
 
 # A class counts as so many rows at least, or as this share of the largest class if that is less.
 SMALL_CLASS, SMALL_SHARE = 30, 0.1
@@ -100,6 +101,7 @@ LEAF_PRICES = (0.1, 0.5, 1.1, 2.1, 4.1, 8.1, 16.1)  # the errors, in rows, that 
 
 # The last descent: the chosen step again, on every row
 FINAL_LENGTH, FINAL_WORK = 3.5, 4e9  # up to so many times as long, as far as this work allows
+MEMBER_LENGTH = 0.5  # a member of the teacher only has to take in the held-out rows
 FINAL_NOISE = 0.7  # of the chosen step's, for there are more rows now and nearer neighbours
 FINAL_RATE = 0.5  # the planes start near their places
 INTERCEPT_PRECISION = 10  # of a prior that a class's log-odds need no correction
