@@ -31,7 +31,7 @@ def draw_regions(file):
     figure, panels = pyplot.subplots(1, 3, figsize=(12, 4.2), layout="constrained")
     for ax, generate in zip(panels, [moons, rings, spirals], strict=True):
         X, y = generate(900)
-        model = MaxMinClassifier(max_planes=16).fit(X, y).model_
+        model = MaxMinClassifier(curves=False, max_planes=16).fit(X, y).model_
         plot.regions(model, X, y, ax=ax)
         ax.get_legend().remove()
         ax.set(xticks=[], yticks=[], xlabel="", ylabel="")
