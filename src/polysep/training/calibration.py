@@ -35,16 +35,16 @@ def best_temperature(
     while around[2] < around[1] and best < HOTTEST:
         best, around = best + 1, [*around[1:], mean_loss(best + 2)]
     # Where one class is rare the loss is far from a parabola, so closer looks follow the first.
-    power = best + _lowest_point(*around)
+    power = best + lowest_point(*around)
     for width in CLOSER:
-        shift = _lowest_point(*(mean_loss(power + side * width) for side in (-1, 0, 1)))
+        shift = lowest_point(*(mean_loss(power + side * width) for side in (-1, 0, 1)))
         power += width * shift
         if abs(shift) < 0.25:
             break
     return 2.0**power
 
 
-def _lowest_point(before: float, here: float, after: float) -> float:
+def lowest_point(before: float, here: float, after: float) -> float:
     """Of the parabola through three values at -1, 0 and 1, within those."""
     curve = before - 2 * here + after
     return float(np.clip((before - after) / (2 * curve), -1, 1)) if curve > 0 else 0.0

@@ -6,7 +6,7 @@ from scipy.special import softmax
 
 from polysep.model import Highest, Model, Sign
 from polysep.training.losses import LOG_LOSS
-from polysep.training.smooth import kernels, planes
+from polysep.training.smooth import adam_kernels, planes
 from polysep.training.smooth.adam import Descent, TrainingSet, at_rest
 from polysep.training.smooth.neighbours import neighbours
 from polysep.training.smooth.preconditioners import Preconditioner
@@ -22,7 +22,7 @@ def gradient(start, basis, training_set, tiles, reach=0.0):
     descent = Descent(LOG_LOSS, basis.width, basis.entries, 0, reach, 0, (np.inf,) * 2, 0, 0, 0, 1)
     state, sampler = at_rest(start), training_set.sampler(descent, np.random.default_rng(0))
     descent.run(state, sampler, descent.penalties(start, 1), np.array([[0.0, SHARPNESS]]), tiles)
-    return [part[0] / (1 - kernels.MOMENTUM) for part in state[1]]
+    return [part[0] / (1 - adam_kernels.MOMENTUM) for part in state[1]]
 
 
 def face_slopes(values, targets, weights):

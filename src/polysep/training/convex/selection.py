@@ -10,6 +10,7 @@ import numpy as np
 
 from polysep.model import Encoding, Model, Numeric, Vote
 from polysep.model.arrays import Floats, Indices
+from polysep.training.calibration import lowest_point
 from polysep.training.context import FitContext, OutOfTime
 from polysep.training.convex import working_set
 from polysep.training.convex.binary_problems import BinaryProblems, class_totals
@@ -109,9 +110,7 @@ def _lowest(terms: Terms, alphas: list[float], validation_scores: list[Validatio
     losses = [validation_score.loss for validation_score in validation_scores]
     index, shift = _best_index(validation_scores), 0.0
     if 0 < index < len(losses) - 1:
-        before, here, after = losses[index - 1 : index + 2]
-        if (curve := before - 2 * here + after) > 0:
-            shift = min((before - after) / (2 * curve), 0.5)
+        shift = min(lowest_point(*losses[index - 1 : index + 2]), 0.5)
     return Choice(terms, alphas[index] / STEP**shift, validation_scores[index])
 
 

@@ -9,7 +9,8 @@ from polysep.model.arrays import Floats, Indices
 from polysep.training.context import FitContext
 from polysep.training.losses import LogLoss
 from polysep.training.smooth import kernels, learning_rate
-from polysep.training.smooth.kernels import Moments, Penalties, Planes
+from polysep.training.smooth.adam_kernels import Moments, Penalties
+from polysep.training.smooth.kernels import Planes
 from polysep.training.smooth.lookup_kernels import Entries
 from polysep.training.smooth.planes import copied
 from polysep.training.smooth.sampler import NEIGHBOURS, Neighbours, Sampler

@@ -1,4 +1,4 @@
-"""The forward pass, the gradient and Adam's update, compiled, in float32.
+"""The forward pass, the gradient and the loop of a descent, compiled, in float32.
 
 Rows and weights are padded with zeros to a whole number of lanes. As in prediction, a tile has one
 row per lane. The loss is that of the surfaces' true scores. Only its gradient is smoothed: each
@@ -12,7 +12,6 @@ import numpy as np
 from polysep.model.arrays import Floats, Indices
 from polysep.model.kernels import max_min, plane_values, write_rows
 from polysep.model.lanes import (
-    Lanes,
     fma,
     kernel,
     load,
@@ -24,6 +23,13 @@ from polysep.model.lanes import (
     store,
 )
 from polysep.training.losses import LogLoss, tile_predictions
+from polysep.training.smooth.adam_kernels import (
+    Moments,
+    Penalties,
+    update_offsets,
+    update_table,
+    update_weights,
+)
 from polysep.training.smooth.lookup_kernels import (
     Entries,
     add_points,
@@ -39,17 +45,11 @@ from polysep.training.smooth.simd import (
     first_lane,
     lanes_above,
     rough_exp,
-    sqrt,
-    total,
     transpose,
 )
 
 NEGLIGIBLE = 1e-3  # a gradient below this on a polyhedron, or on several faces, is skipped
 SETTLED = 0.1  # a row missed by less probability than this is drawn less often, down to this
-MOMENTUM, MEMORY = 0.8, 0.99  # Adam's two decay rates
-FLOOR = np.float32(1e-6)  # under Adam's denominator
-SMALLEST_NORM = 0.02  # below which the group lasso turns into an L2 penalty
-TINY = 1e-12  # added to each gradient, so that Adam's moments never decay into denormals
 
 
 class Planes(NamedTuple):
@@ -60,23 +60,6 @@ class Planes(NamedTuple):
     table: Floats  # (entries, padded faces and surfaces), for the looked-up columns
     face_starts: Indices
     polyhedron_starts: Indices
-
-
-class Moments(NamedTuple):
-    """Adam's running means of the gradient and of its square: two of each part of the planes."""
-
-    weights: Floats
-    offsets: Floats
-    table: Floats
-
-
-class Penalties(NamedTuple):
-    """Each is per row of training, as the gradient is."""
-
-    l1: float  # on the dense weights
-    l2: Floats  # on each lane of the table, for a step whose span is 1
-    group_lasso: Floats  # on the norm of each column's steps in each lane, in that measure
-    rates: Floats  # the factor on the learning rate for each lane of the table
 
 
 class _Tile(NamedTuple):
@@ -210,73 +193,6 @@ def _backward(planes: Planes, sharpness: float, slopes: Floats, tile: _Tile) -> 
             shared += 1
 
 
-@step
-def _moments(moments: Floats, at: int, slope: Lanes) -> tuple[Lanes, Lanes]:
-    """Update Adam's two running means, and return its numerator and its denominator."""
-    size, slope = moments.size // 2, slope + TINY
-    mean = fma(load(moments, at) - slope, MOMENTUM, slope)
-    square = fma(load(moments, size + at) - slope * slope, MEMORY, slope * slope)
-    store(moments, at, mean)
-    store(moments, size + at, square)
-    return mean, sqrt(square) + FLOOR
-
-
-@step
-def _update_weights(
-    weights: Floats, moments: Floats, gradient: Floats, rate: float, l1: float
-) -> None:
-    """One step, followed by the soft threshold of an L1 penalty. Clears the gradient."""
-    for at in range(0, gradient.size, LANES):
-        mean, size = _moments(moments, at, load(gradient, at))
-        stride = rate / size
-        moved, threshold = load(weights, at) - stride * mean, stride * l1
-        store(weights, at, moved - maximum(minimum(moved, threshold), 0.0 - threshold))
-        store(gradient, at, 0.0)
-
-
-@step
-def _update_offsets(offsets: Floats, moments: Floats, gradient: Floats, rate: float) -> None:
-    means, squares = moments[0], moments[1]
-    for face in range(len(means)):
-        slope = total(load(gradient, face * LANES)) + TINY
-        means[face] = (means[face] - slope) * MOMENTUM + slope
-        squares[face] = (squares[face] - slope * slope) * MEMORY + slope * slope
-        store(gradient, face * LANES, 0.0)
-    for face in range(len(means)):  # a loop of its own, which LLVM vectorises
-        offsets[face] -= np.float32(rate) * means[face] / (np.sqrt(squares[face]) + FLOOR)
-
-
-@step
-def _update_table(
-    table: Floats,
-    moments: Floats,
-    gradient: Floats,
-    entries: Entries,
-    penalties: Penalties,
-    rate: float,
-    n_rows: float,
-) -> None:
-    """One step, with the penalties of `n_rows` rows. Clears the gradient."""
-    width, spans = table.shape[1], entries.spans
-    for run in range(len(entries.links)):
-        first, last = entries.starts[run], entries.starts[run + 1]
-        for lane in range(0, width, LANES):
-            squares = splat(np.float32(SMALLEST_NORM**2))
-            for entry in range(first, last):
-                steps = load(table, entry * width + lane)
-                squares = fma(steps * steps, 1 / max(spans[entry], FLOOR), squares)
-            decay = load(penalties.l2, lane) + load(penalties.group_lasso, lane) / sqrt(squares)
-            decay, rates = decay * np.float32(n_rows), load(penalties.rates, lane) * rate
-            for entry in range(first, last):
-                at = entry * width + lane
-                steps, precision = load(table, at), 1 / max(spans[entry], FLOOR)
-                mean, size = _moments(
-                    moments, at, fma(steps * precision, decay, load(gradient, at))
-                )
-                store(table, at, steps - mean * rates * np.sqrt(spans[entry]) / size)
-                store(gradient, at, 0.0)
-
-
 @kernel("float32[:, ::1](intp, intp)")
 def _zeros(n_rows: int, n_columns: int) -> Floats:
     array = np.empty((n_rows, n_columns), np.float32)
@@ -334,10 +250,10 @@ def descend(
             _accumulate(tile.faces, tile.rows, by_weight, by_offset)
             if n_entries:
                 scatter(tile.faces, tile.places, tile.fractions, tile.room, NEGLIGIBLE, by_point)
-        _update_weights(planes.weights, moments.weights, by_weight, rate, penalties.l1 * n_rows)
-        _update_offsets(planes.offsets, moments.offsets, by_offset, rate)
+        update_weights(planes.weights, moments.weights, by_weight, rate, penalties.l1 * n_rows)
+        update_offsets(planes.offsets, moments.offsets, by_offset, rate)
         to_step_gradient(entries, by_point)
-        _update_table(planes.table, moments.table, by_point, entries, penalties, rate, n_rows)
+        update_table(planes.table, moments.table, by_point, entries, penalties, rate, n_rows)
 
 
 @kernel()

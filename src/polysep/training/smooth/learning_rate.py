@@ -3,7 +3,7 @@
 import numpy as np
 
 from polysep.model.arrays import Floats
-from polysep.training.smooth.kernels import MEMORY
+from polysep.training.smooth.adam_kernels import MEMORY
 
 LEARNING_RATE = 0.07  # accuracy is flat from half of this to twice
 # Little noise allows a sharp boundary, whose weights have far to go: the rate rises by up to this

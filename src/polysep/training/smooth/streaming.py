@@ -18,10 +18,11 @@ from polysep.training.folds import ALL_ROWS, Folds
 from polysep.training.rows import Rows
 from polysep.training.smooth import tuning
 from polysep.training.smooth.adam import ROUND_WORK, Descent, TrainingSet, at_rest
+from polysep.training.smooth.adam_kernels import Moments, Penalties
 from polysep.training.smooth.architectures import flat_architectures
 from polysep.training.smooth.basis import Basis
 from polysep.training.smooth.hyperparameters import Hyperparameters, Step
-from polysep.training.smooth.kernels import Moments, Penalties, Planes
+from polysep.training.smooth.kernels import Planes
 from polysep.training.smooth.planes import copied
 from polysep.training.smooth.preconditioners import Preconditioner, outlier_weights
 from polysep.training.smooth.trials import Candidate, Sample, Trainable, Trial
